@@ -82,8 +82,8 @@ def plain_loop(folder, embedder_name):
     from scipy.optimize import linear_sum_assignment
 
     from soundscape_gen.corpora.soundscape_bench.events import Event
-    from soundscape_gen.metrics.wer import words
     from soundscape_gen.models.embedders import load_embedder
+    from soundscape_gen.scoring.wer import words
 
     embedder = load_embedder(embedder_name)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel
 
-from soundscape_gen.recipe.distribution import Within
-from soundscape_gen.recipe.schema import Recipe
-from soundscape_gen.recipe.section import Section
-from soundscape_gen.split.key_schema import AnswerKey
+from soundscape_gen.formats.key_schema import AnswerKey
+from soundscape_gen.formats.recipe.distribution import Within
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.section import Section
 
 ROOT = Path(__file__).resolve().parents[1]
 _TABLE_START = "| key | default | limits | meaning |\n|---|---|---|---|\n"

@@ -10,21 +10,21 @@ from soundscape_gen.errors import SoundscapeError as SoundscapeError
 from soundscape_gen.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from soundscape_gen.annotate.run import annotate as annotate
     from soundscape_gen.corpora.registry import check_corpus as check_corpus
     from soundscape_gen.corpora.registry import load_corpus as load_corpus
     from soundscape_gen.corpora.soundmind.training import soundmind_reward as soundmind_reward
     from soundscape_gen.corpora.soundscape_bench.training import RewardScorer as RewardScorer
     from soundscape_gen.export.formats import export_split as export_split
+    from soundscape_gen.questions.run import questions as questions
     from soundscape_gen.report.scores import format_result as format_result
     from soundscape_gen.sources.memory import Piece as Piece
     from soundscape_gen.split.reader import open_split as open_split
-    from soundscape_gen.workflows.annotation.run import annotate as annotate
     from soundscape_gen.workflows.caption import caption_pool as caption_pool
     from soundscape_gen.workflows.essays import build_corpus as build_corpus
     from soundscape_gen.workflows.generate import generate as generate
     from soundscape_gen.workflows.merge import merge as merge
     from soundscape_gen.workflows.pools import build_pool as build_pool
-    from soundscape_gen.workflows.questions.run import questions as questions
     from soundscape_gen.workflows.rebuild import rebuild as rebuild
     from soundscape_gen.workflows.rekey import rekey as rekey
     from soundscape_gen.workflows.report import write_report as write_report
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 _HOMES: dict[str, str] = {
     "Piece": "sources.memory",
     "RewardScorer": "corpora.soundscape_bench.training",
-    "annotate": "workflows.annotation.run",
+    "annotate": "annotate.run",
     "build_corpus": "workflows.essays",
     "build_pool": "workflows.pools",
     "caption_pool": "workflows.caption",
@@ -49,7 +49,7 @@ _HOMES: dict[str, str] = {
     "load_corpus": "corpora.registry",
     "merge": "workflows.merge",
     "open_split": "split.reader",
-    "questions": "workflows.questions.run",
+    "questions": "questions.run",
     "rebuild": "workflows.rebuild",
     "rekey": "workflows.rekey",
     "score": "workflows.scoring",
@@ -58,6 +58,12 @@ _HOMES: dict[str, str] = {
     "verify": "workflows.verify",
     "write_report": "workflows.report",
 }
+
+# Two packages share their names with public functions. Python binds a package to its parent only on its
+# first import, so they are imported and unbound here, which leaves the names to the functions for good.
+for _name in ("annotate", "questions"):
+    import_module(f"{__name__}.{_name}")
+    del globals()[_name]
 
 __all__ = ["SoundscapeError", "__version__", *_HOMES]
 

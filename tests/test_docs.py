@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import soundscape_gen
-from soundscape_gen.recipe.load import load_recipe
+from soundscape_gen.formats.recipe.load import load_recipe
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -38,7 +38,7 @@ def generate(
 
     Run it again to finish an interrupted split, or with more --clips to extend one.
     """
-    from soundscape_gen.recipe.load import parse_settings
+    from soundscape_gen.formats.recipe.load import parse_settings
 
     split = soundscape_gen.generate(
         recipe,

@@ -24,7 +24,7 @@ def build(
     workers: options.WorkerCount = None,
     as_json: options.AsJson = False,
 ) -> None:
-    from soundscape_gen.recipe.load import parse_settings
+    from soundscape_gen.formats.recipe.load import parse_settings
 
     changes, count = parse_settings(settings or []), options.worker_count(workers)
     facts = soundscape_gen.build_pool(
@@ -57,7 +57,7 @@ def caption(
     workers: options.WorkerCount = None,
 ) -> None:
     """Describe how each piece of speech is said. It needs the [models] extra."""
-    from soundscape_gen.recipe.load import parse_settings
+    from soundscape_gen.formats.recipe.load import parse_settings
 
     done = soundscape_gen.caption_pool(
         recipe,

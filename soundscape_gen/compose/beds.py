@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from soundscape_gen.audio.envelope import audible_bounds, running_sum, scalable_loudness_lufs
-from soundscape_gen.chance import Stream
+from soundscape_gen.audio.looping import looped
 from soundscape_gen.compose.excerpts import Excerpt, around_loudest
-from soundscape_gen.compose.looping import looped
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import Pool, PoolPiece
-from soundscape_gen.recipe.schema import Recipe
+from soundscape_gen.rng import Rng
 
 Points = list[tuple[float, float]]
 
@@ -71,29 +71,29 @@ class BedCut:
         ]
 
 
-def draw_bed(recipe: Recipe, pool: Pool, row: int, span: range, stream: Stream) -> BedCut:
+def draw_bed(recipe: Recipe, pool: Pool, row: int, span: range, rng: Rng) -> BedCut:
     bed, piece, rate = recipe.bed, pool.piece(row), pool.frames_per_s
-    frames = max(1, round(len(span) * bed.coverage.draw(stream)))
-    start = span.start + stream.integer(0, len(span) - frames)
+    frames = max(1, round(len(span) * bed.coverage.draw(rng)))
+    start = span.start + rng.integer(0, len(span) - frames)
     length, threshold_db = len(piece.plain), recipe.pool.threshold_db
-    crossfade = min(round(bed.crossfade.draw(stream) * rate), length // 3) if length < frames else 0
-    offset = _offset(piece, frames, stream) if length > frames else 0
+    crossfade = min(round(bed.crossfade.draw(rng) * rate), length // 3) if length < frames else 0
+    offset = _offset(piece, frames, rng) if length > frames else 0
     ends = piece.plain[offset], piece.plain[(offset + frames - 1) % (length - crossfade)]
     if min(ends) < piece.plain.max() * 10 ** (-threshold_db / 10):
         first, end = audible_bounds(looped(piece.plain, offset, frames, crossfade, power=2), threshold_db)
         start, frames, offset = start + first, end - first, offset + first
-    fade, ramp = round(bed.fade.draw(stream) * rate), round(bed.duck_ramp.draw(stream) * rate)
-    return BedCut(row, piece, start, frames, offset, crossfade, fade, bed.duck_db.draw(stream), ramp)
+    fade, ramp = round(bed.fade.draw(rng) * rate), round(bed.duck_ramp.draw(rng) * rate)
+    return BedCut(row, piece, start, frames, offset, crossfade, fade, bed.duck_db.draw(rng), ramp)
 
 
-def _offset(piece: PoolPiece, frames: int, stream: Stream) -> int:
+def _offset(piece: PoolPiece, frames: int, rng: Rng) -> int:
     """Not into a quiet intro or a pause, which would need a huge gain."""
     enough = 0.1 * frames * np.add.reduce(piece.plain) / len(piece.plain)
     for _ in range(_OFFSET_TRIES):
-        offset = stream.integer(0, len(piece.plain) - frames)
+        offset = rng.integer(0, len(piece.plain) - frames)
         if np.add.reduce(piece.plain[offset : offset + frames]) > enough:
             return offset
-    return around_loudest(piece.plain, frames, stream)
+    return around_loudest(piece.plain, frames, rng)
 
 
 @lru_cache(maxsize=64)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from soundscape_gen.audio.envelope import Envelope, audible_bounds, running_sum, scalable_loudness_lufs
-from soundscape_gen.chance import Stream
-from soundscape_gen.compose.plan import REFERENCE_LUFS
+from soundscape_gen.formats.plan import REFERENCE_LUFS
 from soundscape_gen.pool.index import PoolPiece
+from soundscape_gen.rng import Rng
 
 # In frames: just enough that a cut doesn't click.
 _CUT_FADE = 0.5
@@ -41,11 +41,11 @@ def whole(row: int, piece: PoolPiece) -> Excerpt:
     return Excerpt(row, piece, piece.weighted, piece.sums, piece.lufs)
 
 
-def at_most(row: int, piece: PoolPiece, frames: int, threshold_db: float, stream: Stream) -> Excerpt:
+def at_most(row: int, piece: PoolPiece, frames: int, threshold_db: float, rng: Rng) -> Excerpt:
     """The whole piece if it fits. Or else a stretch with its loudest moment, which its caption describes."""
     if len(piece.plain) <= frames:
         return whole(row, piece)
-    offset = around_loudest(piece.plain, frames, stream)
+    offset = around_loudest(piece.plain, frames, rng)
     first, end = audible_bounds(piece.plain[offset : offset + frames], threshold_db - _FADE_ALLOWANCE_DB)
     offset, frames = offset + first, end - first
     fade_in = [(0, 0.0), (_CUT_FADE, 1.0)] if offset else []
@@ -60,7 +60,7 @@ def at_most(row: int, piece: PoolPiece, frames: int, threshold_db: float, stream
     )
 
 
-def around_loudest(plain: Envelope, frames: int, stream: Stream) -> int:
+def around_loudest(plain: Envelope, frames: int, rng: Rng) -> int:
     """An offset that leaves the loudest frame room to ring out."""
     loudest = int(plain.argmax())
-    return max(0, min(loudest - stream.integer(0, frames // 2), len(plain) - frames))
+    return max(0, min(loudest - rng.integer(0, frames // 2), len(plain) - frames))

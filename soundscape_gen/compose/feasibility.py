@@ -2,12 +2,12 @@
 
 import logging
 
-from soundscape_gen.compose.roster import Roster
+from soundscape_gen.compose.pool_lookup import PoolLookup
 from soundscape_gen.compose.speakers import eligible_voices
 from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.uaap import BED_LAYERS, Layer
 from soundscape_gen.pool.index import NONE, Pool
-from soundscape_gen.recipe.schema import Recipe
-from soundscape_gen.uaap import BED_LAYERS, Layer
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +19,12 @@ _WAYS_OUT = {
 }
 
 
-def check_feasible(recipe: Recipe, roster: Roster) -> None:
+def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
     """Raises for what the recipe demands and the pool lacks. Warns of what it only wishes for."""
     speech, events = recipe.speech, recipe.sound_event
     has_speech = speech.turns.high > 0 or speech.fit == "fill"
     beds = [layer for layer in BED_LAYERS if layer in recipe.bed.kind]
-    needs_bed = "none" not in recipe.bed.kind and not any(roster.rows[layer] for layer in beds)
+    needs_bed = "none" not in recipe.bed.kind and not any(lookup.rows[layer] for layer in beds)
     wishes: list[tuple[Layer, str, bool, bool]] = [
         ("speech", "speech.turns", has_speech, speech.turns.low > 0 or speech.fit == "fill"),
         (
@@ -41,10 +41,10 @@ def check_feasible(recipe: Recipe, roster: Roster) -> None:
         ),
         *((layer, "bed.kind", True, needs_bed) for layer in beds),
     ]
-    lacking = [wish for wish in wishes if wish[2] and not roster.rows[wish[0]]]
+    lacking = [wish for wish in wishes if wish[2] and not lookup.rows[wish[0]]]
     for layer, key, _, demanded in lacking:
         if demanded or len(lacking) == sum(wish[2] for wish in wishes):
-            why, way_out = _why_empty(roster.pool, layer)
+            why, way_out = _why_empty(lookup.pool, layer)
             raise SoundscapeError(
                 f"{key}: the pool has no {layer} pieces ({why}). {way_out}, or change {key}."
             )
@@ -52,38 +52,38 @@ def check_feasible(recipe: Recipe, roster: Roster) -> None:
         raise SoundscapeError(
             "speech.turns: the recipe asks for no speech, sound events or bed. Ask for one."
         )
-    if roster.rows["speech"] and has_speech:
-        _check_speech(recipe, roster)
-    if events.count.low > len(roster.rows["sound_event"]) and not recipe.mix.repeats:
+    if lookup.rows["speech"] and has_speech:
+        _check_speech(recipe, lookup)
+    if events.count.low > len(lookup.rows["sound_event"]) and not recipe.mix.repeats:
         raise SoundscapeError(
-            f"sound_event.count: the pool has {counted(len(roster.rows['sound_event']), 'sound event')}, "
+            f"sound_event.count: the pool has {counted(len(lookup.rows['sound_event']), 'sound event')}, "
             "and none repeats within a clip. Lower the count, add pieces, or set mix.repeats."
         )
-    playing = {layer for layer, _, wished, _ in wishes if wished and roster.rows[layer]}
+    playing = {layer for layer, _, wished, _ in wishes if wished and lookup.rows[layer]}
     if recipe.mix.max_at_once.low == 1 and playing & set(beds) and playing - set(beds):
         raise SoundscapeError(
             "mix.max_at_once: a bed counts as one event. Raise it, or set bed.kind to none."
         )
-    _check_rooms_and_sweep(recipe, roster)
+    _check_rooms_and_sweep(recipe, lookup)
     for layer, _, _, _ in lacking:
-        why = _why_empty(roster.pool, layer)[0]
+        why = _why_empty(lookup.pool, layer)[0]
         # Ambience is an optional layer, so a recipe without a source for it is nothing amiss.
         level = logging.INFO if layer == "ambience" and why == _NO_SOURCE else logging.WARNING
         log.log(level, "The pool has no %s pieces (%s), so the clips have none.", layer, why)
 
 
-def _check_rooms_and_sweep(recipe: Recipe, roster: Roster) -> None:
+def _check_rooms_and_sweep(recipe: Recipe, lookup: PoolLookup) -> None:
     has_source = "room" in map(recipe.layer_of, recipe.sources)
-    if has_source and recipe.room.share.high and not roster.rows["room"]:
-        why, way_out = _why_empty(roster.pool, "room")
+    if has_source and recipe.room.share.high and not lookup.rows["room"]:
+        why, way_out = _why_empty(lookup.pool, "room")
         raise SoundscapeError(f"room.share: the pool has no impulse responses ({why}). {way_out}.")
-    if roster.rows["room"] and not recipe.room.share.high:
+    if lookup.rows["room"] and not recipe.room.share.high:
         log.warning("The impulse responses aren't used, because room.share is 0.")
     if not recipe.sweep:
         return
     section = recipe.sweep.setting.partition(".")[0]
     obstacles = {
-        "bed": not any(roster.rows[layer] for layer in BED_LAYERS if layer in recipe.bed.kind)
+        "bed": not any(lookup.rows[layer] for layer in BED_LAYERS if layer in recipe.bed.kind)
         and "no clip has a bed",
         "speech": not recipe.speech.overlap_share.high and "speech.overlap_share is 0",
         "room": has_source and "recorded impulse responses replace the synthetic room",
@@ -99,15 +99,15 @@ def _check_rooms_and_sweep(recipe: Recipe, roster: Roster) -> None:
         )
 
 
-def _check_speech(recipe: Recipe, roster: Roster) -> None:
-    speech, pool = recipe.speech, roster.pool
-    if missing := [language for language in speech.languages if language not in roster.voices]:
+def _check_speech(recipe: Recipe, lookup: PoolLookup) -> None:
+    speech, pool = recipe.speech, lookup.pool
+    if missing := [language for language in speech.languages if language not in lookup.voices]:
         raise SoundscapeError(
             f"speech.languages: the pool has no speech in {listing(missing)}; it has "
-            f"{listing(sorted(name or 'no stated language' for name in roster.voices), most=30)}. "
+            f"{listing(sorted(name or 'no stated language' for name in lookup.voices), most=30)}. "
             "Add such pieces, or take the language out of speech.languages."
         )
-    voices = eligible_voices(recipe, roster)
+    voices = eligible_voices(recipe, lookup)
     if too_few := [language for language in speech.languages if language not in voices] or not voices:
         where = f" in {listing(too_few)}" if isinstance(too_few, list) else ""
         raise SoundscapeError(

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from soundscape_gen.audio.envelope import frame_samples
-from soundscape_gen.chance import Stream
-from soundscape_gen.compose.arrange import Arrangement, Limits, MisfitError
-from soundscape_gen.compose.cast import MARGIN, Cast, Casting
-from soundscape_gen.compose.channel import Acoustics, draw_acoustics
-from soundscape_gen.compose.plan import Event, Plan, Variant, clip_id
-from soundscape_gen.compose.roster import Roster, Voice
+from soundscape_gen.compose.acoustics import AcousticModel, draw_acoustics
+from soundscape_gen.compose.arrange import Arrangement, Limits, PlacementError
+from soundscape_gen.compose.piece_sampler import MARGIN, ClipPieces, PieceSampler
+from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.speakers import Turn
 from soundscape_gen.compose.sweep import drawing_value, varied, with_value
-from soundscape_gen.compose.timeline import CROWD, Placed
+from soundscape_gen.compose.timeline import MAX_POLYPHONY, Placed
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
+from soundscape_gen.formats.recipe.schema import MAX_CLIP_S, Recipe, mp3_bitrates
 from soundscape_gen.pool.index import NONE, Pool
-from soundscape_gen.recipe.schema import MAX_CLIP_S, Recipe, mp3_bitrates
+from soundscape_gen.rng import Rng
 
 ATTEMPTS = 30
 # From this attempt on, the piece that didn't fit is replaced; from this one on, the clip grows.
@@ -27,23 +27,23 @@ _GROWTH = 0.1
 
 class Planner:
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
-        self.pool, self.roster = pool, Roster(pool)
+        self.pool, self.lookup = pool, PoolLookup(pool)
         values = recipe.sweep.values if recipe.sweep else []
         self._variants = [(value, with_value(recipe, value)) for value in values]
         self.recipe = with_value(recipe, drawing_value(recipe)) if values else recipe
-        self._casting = Casting(self.recipe, self.roster)
+        self._casting = PieceSampler(self.recipe, self.lookup)
 
     def plan(self, index: int) -> Plan:
         return next(self.candidates(index, set()))[0]
 
     def scripted(self, index: int, piece_ids: Sequence[str]) -> Plan:
         """A clip of these pieces of speech in this order, and nothing else. It is as long as they need."""
-        stream, turns = Stream(self.recipe.seed, index, "script"), []
+        rng, turns = Rng(self.recipe.seed, index, "script"), []
         for row in map(self.pool.row_of.__getitem__, piece_ids):
-            gap = round(self.recipe.speech.gap.draw(stream) * self.pool.frames_per_s)
-            voice = Voice([row], self.roster.speaker_of[row], gender=NONE)
+            gap = round(self.recipe.speech.gap.draw(rng) * self.pool.frames_per_s)
+            voice = SpeakerPieces([row], self.lookup.speaker_of[row], gender=NONE)
             turns.append(Turn(row, voice, gap, overlap=None, optional=False))
-        return next(self._arranged(index, Cast(0, turns, [], []), set()))[0]
+        return next(self._arranged(index, ClipPieces(0, turns, [], []), set()))[0]
 
     def candidates(self, index: int, rejected: set[str]) -> Iterator[list[Plan]]:
         """The clip's plan, followed by those of the other variants of its scene; then others in their place.
@@ -54,22 +54,22 @@ class Planner:
         for plans in self._arranged(scene, self._casting.cast(scene), rejected):
             yield [plans.pop(own), *plans]
 
-    def _arranged(self, scene: int, cast: Cast, rejected: set[str]) -> Iterator[list[Plan]]:
-        recipe, stream = self.recipe, Stream(self.recipe.seed, scene, "limits")
+    def _arranged(self, scene: int, cast: ClipPieces, rejected: set[str]) -> Iterator[list[Plan]]:
+        recipe, rng = self.recipe, Rng(self.recipe.seed, scene, "limits")
         limits = Limits(
-            round(recipe.master.lufs.draw(stream), 2),
-            round(recipe.master.true_peak_db.draw(stream), 2),
-            round(recipe.mix.min_snr_db.draw(stream), 2),
-            recipe.mix.max_at_once.count(stream),
+            round(recipe.master.lufs.draw(rng), 2),
+            round(recipe.master.true_peak_db.draw(rng), 2),
+            round(recipe.mix.min_snr_db.draw(rng), 2),
+            recipe.mix.max_at_once.count(rng),
         )
-        acoustics = draw_acoustics(recipe, self.roster, scene)
+        acoustics = draw_acoustics(recipe, self.lookup, scene)
         unwanted: set[int] = set()
         misfit = None
         for attempt in range(ATTEMPTS):
             name = recipe.seed, scene, attempt
             if unwanted:
-                cast = self._recast(cast, unwanted, Stream(*name, "substitutes"))
-            drawn = Arrangement(recipe, self.roster, limits, acoustics, name)
+                cast = self._recast(cast, unwanted, Rng(*name, "substitutes"))
+            drawn = Arrangement(recipe, self.lookup, limits, acoustics, name)
             speech_frames = drawn.time_speech(cast, round(cast.duration_s * self.pool.frames_per_s))
             samples = self._samples(
                 cast.duration_s * (1 + _GROWTH * max(0, attempt - _GROW_FROM)), speech_frames
@@ -77,7 +77,7 @@ class Planner:
             try:
                 drawn.place(cast, samples // frame_samples(self.pool.sample_rate), speech_frames, unwanted)
                 plans = self._plans(scene, drawn, samples, acoustics)
-            except MisfitError as error:
+            except PlacementError as error:
                 misfit = error
                 if attempt >= _REPLACE_FROM:
                     unwanted.add(error.row)
@@ -90,7 +90,7 @@ class Planner:
         if misfit:
             raise SoundscapeError(_unmet(clip_id(scene * (len(self._variants) or 1)), misfit, limits))
 
-    def _plans(self, scene: int, drawn: Arrangement, samples: int, acoustics: Acoustics) -> list[Plan]:
+    def _plans(self, scene: int, drawn: Arrangement, samples: int, acoustics: AcousticModel) -> list[Plan]:
         recipe, limits = self.recipe, drawn.limits
         plan = Plan(
             clip_id=clip_id(scene),
@@ -110,7 +110,7 @@ class Planner:
             return [plan]
         plans = []
         for index, (value, variant) in enumerate(self._variants, start=scene * len(self._variants)):
-            acoustics = draw_acoustics(variant, self.roster, scene)
+            acoustics = draw_acoustics(variant, self.lookup, scene)
             events = self._events(
                 varied(drawn, recipe.sweep.setting, value, acoustics, self.pool.frames_per_s)
             )
@@ -124,7 +124,7 @@ class Planner:
         audio = self.recipe.audio
         if audio.bitrate_kbps.low == audio.bitrate_kbps.high:
             return round(audio.bitrate_kbps.low)
-        wanted = audio.bitrate_kbps.draw(Stream(self.recipe.seed, scene, "bitrate"))
+        wanted = audio.bitrate_kbps.draw(Rng(self.recipe.seed, scene, "bitrate"))
         allowed = [
             rate
             for rate in mp3_bitrates(audio.sample_rate)
@@ -147,13 +147,13 @@ class Planner:
             samples += step
         return samples
 
-    def _recast(self, cast: Cast, unwanted: set[int], stream: Stream) -> Cast:
+    def _recast(self, cast: ClipPieces, unwanted: set[int], rng: Rng) -> ClipPieces:
         """A speech piece or burst gives way to one of the same voice. One that has no substitute stays."""
         bursts = [turn.burst for turn in cast.turns if turn.burst]
         used = unwanted | {part.row for part in (*cast.turns, *bursts, *cast.beds)} | set(cast.sound_events)  # type: ignore[attr-defined]
 
         def swap(row: int, like: list[int]) -> int:
-            if row not in unwanted or (other := self.roster.substitute(like, used, stream)) is None:
+            if row not in unwanted or (other := self.lookup.substitute(like, used, rng)) is None:
                 return row
             used.add(other)
             return other
@@ -162,11 +162,11 @@ class Planner:
         for turn in cast.turns:
             burst = turn.burst and replace(turn.burst, row=swap(turn.burst.row, turn.burst.voice.rows))
             turns.append(replace(turn, row=swap(turn.row, turn.voice.rows), burst=burst))
-        sound_events = [swap(row, self.roster.rows["sound_event"]) for row in cast.sound_events]
-        beds = [replace(bed, row=swap(bed.row, self.roster.rows[bed.layer])) for bed in cast.beds]
-        return Cast(cast.duration_s, turns, sound_events, beds)
+        sound_events = [swap(row, self.lookup.rows["sound_event"]) for row in cast.sound_events]
+        beds = [replace(bed, row=swap(bed.row, self.lookup.rows[bed.layer])) for bed in cast.beds]
+        return ClipPieces(cast.duration_s, turns, sound_events, beds)
 
-    def _events(self, placed: list[Placed]) -> tuple[Event, ...]:
+    def _events(self, placed: list[Placed]) -> tuple[PlanEvent, ...]:
         size = frame_samples(self.pool.sample_rate)
         numbers: dict[int, str] = {}
         events = []
@@ -178,7 +178,7 @@ class Planner:
                 else numbers.setdefault(one.speaker, f"speaker_{len(numbers) + 1}")
             )
             events.append(
-                Event(
+                PlanEvent(
                     source=info.id,
                     layer=info.layer,
                     start_sample=one.start * size,
@@ -198,12 +198,12 @@ class Planner:
         return tuple(events)
 
 
-def _unmet(clip: str, misfit: MisfitError, limits: Limits) -> str:
+def _unmet(clip: str, misfit: PlacementError, limits: Limits) -> str:
     tried = f"in {ATTEMPTS} attempts at {clip}"
-    if misfit.key == CROWD:
+    if misfit.key == MAX_POLYPHONY:
         return (
-            f"{CROWD}: {tried}, a {misfit.layer} found no place with at most {limits.max_at_once} events "
-            "at once. Raise it, lower sound_event.count, or lengthen `duration`."
+            f"{MAX_POLYPHONY}: {tried}, a {misfit.layer} found no place with at most "
+            f"{limits.max_at_once} events at once. Raise it, lower sound_event.count, or lengthen `duration`."
         )
     ways_out = {
         "speech": "shorten speech.overlap, or lower any noise",

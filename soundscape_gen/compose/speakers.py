@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from soundscape_gen.chance import Stream
-from soundscape_gen.compose.deck import Deck, Rota
-from soundscape_gen.compose.roster import Roster, Voice
+from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
+from soundscape_gen.compose.samplers import ShuffledSampler, WeightedRoundRobin
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.recipe.schema import MAX_CLIP_S, Recipe
 from soundscape_gen.pool.index import NONE
-from soundscape_gen.recipe.schema import MAX_CLIP_S, Recipe
+from soundscape_gen.rng import Rng
 
 # Loose enough that two speakers of a clip often share a language, and the shares still hold in a small split.
 _LANGUAGE_SLACK = 3
@@ -19,7 +19,7 @@ _REPLY_SHARE = 0.6
 @dataclass(slots=True)
 class Burst:
     row: int
-    voice: Voice
+    voice: SpeakerPieces
     gap: int
     most_frames: int
 
@@ -29,7 +29,7 @@ class Turn:
     """Times are in frames. A turn follows its gap, unless it overlaps the one before."""
 
     row: int
-    voice: Voice
+    voice: SpeakerPieces
     gap: int
     overlap: int | None
     # It may be left out if the clip has no room.
@@ -41,12 +41,12 @@ class Turn:
 class _Speaker:
     language: int
     group: int
-    voice: Voice
+    voice: SpeakerPieces
     gender: int
     said: int = 0
 
 
-def eligible_voices(recipe: Recipe, roster: Roster) -> dict[str | None, list[Voice]]:
+def eligible_voices(recipe: Recipe, lookup: PoolLookup) -> dict[str | None, list[SpeakerPieces]]:
     """Those in the recipe's languages, with pieces enough for their part of its least number of turns."""
     speech = recipe.speech
     least = (
@@ -56,23 +56,23 @@ def eligible_voices(recipe: Recipe, roster: Roster) -> dict[str | None, list[Voi
     )
     voices = {
         language: [voice for voice in voices if len(voice.rows) >= least]
-        for language, voices in roster.voices.items()
+        for language, voices in lookup.voices.items()
         if not speech.languages or language in speech.languages
     }
     return {language: some for language, some in voices.items() if some}
 
 
 class SpeechDealer:
-    def __init__(self, recipe: Recipe, roster: Roster, block: int, starts: dict[str, float]) -> None:
-        self._recipe, self._roster = recipe, roster
-        by_language = eligible_voices(recipe, roster)
+    def __init__(self, recipe: Recipe, lookup: PoolLookup, block: int, starts: dict[str, float]) -> None:
+        self._recipe, self._lookup = recipe, lookup
+        by_language = eligible_voices(recipe, lookup)
         self._voices = list(by_language.values())
-        self.decks: dict[str, Deck] = {}
+        self.decks: dict[str, ShuffledSampler] = {}
         for name, voices in [
             *((f"speech {key}", one) for key, one in by_language.items()),
-            ("bursts", roster.bursts),
+            ("bursts", lookup.bursts),
         ]:
-            self.decks[name] = Deck(
+            self.decks[name] = ShuffledSampler(
                 [voice.rows for voice in voices], f"{recipe.seed} {name}", starts.get(name, 0)
             )
         *self._speech, self._bursts = self.decks.values()
@@ -80,28 +80,30 @@ class SpeechDealer:
             recipe.speech.languages.get(language or "") or sum(len(voice.rows) for voice in voices)
             for language, voices in by_language.items()
         ]
-        self._languages = Rota(weights, f"{recipe.seed} languages {block}", slack=_LANGUAGE_SLACK)
+        self._languages = WeightedRoundRobin(
+            weights, f"{recipe.seed} languages {block}", slack=_LANGUAGE_SLACK
+        )
 
     def deal(self, scene: int, room: int, taken: set[int]) -> list[Turn]:
         """The turns of a clip that has `room` frames for them."""
-        recipe, speech, rate = self._recipe, self._recipe.speech, self._roster.pool.frames_per_s
-        stream, burst_stream = Stream(recipe.seed, scene, "speech"), Stream(recipe.seed, scene, "bursts")
-        wanted = speech.turns.count(stream)
+        recipe, speech, rate = self._recipe, self._recipe.speech, self._lookup.pool.frames_per_s
+        rng, burst_rng = Rng(recipe.seed, scene, "speech"), Rng(recipe.seed, scene, "bursts")
+        wanted = speech.turns.count(rng)
         least = {"drop": max(1, round(speech.turns.low)), "grow": wanted, "fill": 1}[speech.fit]
         if speech.fit == "fill":
             wanted = MAX_CLIP_S * 100
-        speaker_count = speech.speakers.count(stream)
-        overlap_share, continue_share = speech.overlap_share.draw(stream), speech.continue_share.draw(stream)
-        burst_share = recipe.vocal_burst.share.draw(burst_stream)
+        speaker_count = speech.speakers.count(rng)
+        overlap_share, continue_share = speech.overlap_share.draw(rng), speech.continue_share.draw(rng)
+        burst_share = recipe.vocal_burst.share.draw(burst_rng)
         cast: list[_Speaker] = []
         recent: list[_Speaker] = []
         owners: dict[int, int] = {}
         turns: list[Turn] = []
         while len(turns) < wanted:
             optional = len(turns) >= least
-            goes_on = stream.random() < continue_share
+            goes_on = rng.random() < continue_share
             speaker = self._newcomer(cast) if len(cast) < speaker_count and not (cast and goes_on) else None
-            speaker = speaker or self._returning(cast, recent, goes_on, stream)
+            speaker = speaker or self._returning(cast, recent, goes_on, rng)
             if speaker is None and len(cast) < speech.speakers.high:
                 speaker = self._newcomer(cast)
             if speaker is None:
@@ -113,10 +115,10 @@ class SpeechDealer:
                 )
             deck = self._speech[speaker.language]
             row = deck.top(speaker.group, taken)
-            gap = round(speech.gap.draw(stream) * rate)
-            overlaps = stream.random() < overlap_share and bool(recent) and recent[-1] is not speaker
-            overlap = round(speech.overlap.draw(stream) * rate) if overlaps else None
-            room -= self._roster.frames[row] + (-overlap if overlap is not None else gap if turns else 0)
+            gap = round(speech.gap.draw(rng) * rate)
+            overlaps = rng.random() < overlap_share and bool(recent) and recent[-1] is not speaker
+            overlap = round(speech.overlap.draw(rng) * rate) if overlaps else None
+            room -= self._lookup.frames[row] + (-overlap if overlap is not None else gap if turns else 0)
             if optional and room < 0:
                 break
             deck.deal(speaker.group)
@@ -129,10 +131,10 @@ class SpeechDealer:
                 recent = [*recent[-1:], speaker]
             turn = Turn(row, speaker.voice, gap, overlap, optional)
             turns.append(turn)
-            if burst_stream.random() < burst_share:
-                turn.burst = self._burst(speaker, owners, taken, burst_stream)
+            if burst_rng.random() < burst_share:
+                turn.burst = self._burst(speaker, owners, taken, burst_rng)
                 if turn.burst and speech.fit != "fill":
-                    room -= turn.burst.gap + min(turn.burst.most_frames, self._roster.frames[turn.burst.row])
+                    room -= turn.burst.gap + min(turn.burst.most_frames, self._lookup.frames[turn.burst.row])
         if len(cast) < min(speech.speakers.low, len(turns)) and not speech.continue_share.high:
             raise SoundscapeError(
                 f"speech.speakers: the pool can't give one clip {speech.speakers.low:g} speakers "
@@ -164,25 +166,23 @@ class SpeechDealer:
         return _Speaker(language, group, voices[group], voices[group].gender)
 
     def _returning(
-        self, cast: list[_Speaker], recent: list[_Speaker], goes_on: bool, stream: Stream
+        self, cast: list[_Speaker], recent: list[_Speaker], goes_on: bool, rng: Rng
     ) -> _Speaker | None:
         able = [one for one in cast if self._recipe.mix.repeats or one.said < len(one.voice.rows)]
         others = [one for one in able if one is not recent[-1]]
         if not others or (goes_on and len(others) < len(able)):
             return recent[-1] if able else None
-        if stream.random() < _REPLY_SHARE and any(one is recent[0] for one in others):
+        if rng.random() < _REPLY_SHARE and any(one is recent[0] for one in others):
             return recent[0]
-        return others[stream.integer(0, len(others) - 1)]
+        return others[rng.integer(0, len(others) - 1)]
 
-    def _burst(
-        self, speaker: _Speaker, owners: dict[int, int], taken: set[int], stream: Stream
-    ) -> Burst | None:
+    def _burst(self, speaker: _Speaker, owners: dict[int, int], taken: set[int], rng: Rng) -> Burst | None:
         """`owners` ties the maker of some bursts to one speaker of the clip, so that a voice has one id."""
-        roster, me = self._roster, speaker.voice.speaker
+        lookup, me = self._lookup, speaker.voice.speaker
 
         def suits(group: int) -> bool:
-            voice = roster.bursts[group]
-            owner = voice.speaker if voice.speaker in roster.speakers else owners.get(voice.speaker, me)
+            voice = lookup.bursts[group]
+            owner = voice.speaker if voice.speaker in lookup.speakers else owners.get(voice.speaker, me)
             genders_agree = NONE in (voice.gender, speaker.gender) or voice.gender == speaker.gender
             is_left = self._recipe.mix.repeats or self._bursts.top(group, taken) not in taken
             return owner == me and genders_agree and is_left
@@ -190,17 +190,17 @@ class SpeechDealer:
         group = self._bursts.next_group(suits)
         if group is None:
             return None
-        voice, row = roster.bursts[group], self._bursts.top(group, taken)
+        voice, row = lookup.bursts[group], self._bursts.top(group, taken)
         self._bursts.deal(group)
         taken.add(row)
         if voice.speaker != NONE:
             owners[voice.speaker] = me
         if voice.gender != NONE:
             speaker.gender = voice.gender
-        settings, rate = self._recipe.vocal_burst, roster.pool.frames_per_s
+        settings, rate = self._recipe.vocal_burst, lookup.pool.frames_per_s
         return Burst(
             row,
             voice,
-            round(settings.gap.draw(stream) * rate),
-            round(settings.max_length.draw(stream) * rate),
+            round(settings.gap.draw(rng) * rate),
+            round(settings.max_length.draw(rng) * rate),
         )

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from soundscape_gen.compose.arrange import Arrangement, MisfitError
-from soundscape_gen.compose.channel import Acoustics
+from soundscape_gen.compose.acoustics import AcousticModel
+from soundscape_gen.compose.arrange import Arrangement, PlacementError
 from soundscape_gen.compose.conversation import time_lines
 from soundscape_gen.compose.timeline import Placed, Timeline
-from soundscape_gen.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.schema import Recipe
 
 
 def with_value(recipe: Recipe, value: float) -> Recipe:
@@ -27,7 +27,7 @@ def drawing_value(recipe: Recipe) -> float:
 
 
 def varied(
-    drawn: Arrangement, setting: str, value: float, acoustics: Acoustics, frames_per_s: float
+    drawn: Arrangement, setting: str, value: float, acoustics: AcousticModel, frames_per_s: float
 ) -> list[Placed]:
     """Raises MisfitError if the variant would break the recipe's floor, or its limit on events at once."""
     lines = [replace(line) for line in drawn.lines]
@@ -52,5 +52,5 @@ def varied(
                 event, start=event.start if event.speaker is None else drawn.lead + starts[id(event.excerpt)]
             )
         if key := timeline.add(event):
-            raise MisfitError(key, event.excerpt.piece.info.layer, event.excerpt.row)
+            raise PlacementError(key, event.excerpt.piece.info.layer, event.excerpt.row)
     return timeline.events

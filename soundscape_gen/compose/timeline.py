@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, running_sum, scalable_loudness_lufs
-from soundscape_gen.compose.channel import Acoustics
+from soundscape_gen.compose.acoustics import AcousticModel
 from soundscape_gen.compose.excerpts import Excerpt
-from soundscape_gen.compose.plan import REFERENCE_LUFS
+from soundscape_gen.formats.plan import REFERENCE_LUFS
 
 # The recipe keys that a placement can run into.
-FLOOR = "mix.min_snr_db"
-CROWD = "mix.max_at_once"
+MIN_SNR = "mix.min_snr_db"
+MAX_POLYPHONY = "mix.max_at_once"
 
 
 @dataclass(slots=True)
@@ -53,7 +53,7 @@ class _Trace:
 class Timeline:
     """Takes only events that leave every event but the beds over the floor, and few enough at once."""
 
-    def __init__(self, frames: int, floor_db: float, max_at_once: int, acoustics: Acoustics) -> None:
+    def __init__(self, frames: int, floor_db: float, max_at_once: int, acoustics: AcousticModel) -> None:
         self.frames, self._max_at_once, self._acoustics = frames, max_at_once, acoustics
         self._floor = 10 ** (floor_db / 10)
         self.events: list[Placed] = []
@@ -65,19 +65,19 @@ class Timeline:
         start, end, reach = trace.start, trace.end, trace.reach
         others = [other for other in self._traces if start < other.reach and other.start < reach]
         if len(others) >= self._max_at_once and _most_at_once(others, start, end) >= self._max_at_once:
-            return CROWD
+            return MAX_POLYPHONY
         if not event.is_bed:
             event.own, event.rest = trace.between(start, end), self._acoustics.noise * (end - start)
             for other in others:
                 event.rest += other.between(start, end)
             if event.own < self._floor * event.rest:
-                return FLOOR
+                return MIN_SNR
         masked = []
         for other in others:
             if not other.event.is_bed:
                 rest = other.event.rest + trace.between(other.start, other.end)
                 if other.event.own < self._floor * rest:
-                    return FLOOR
+                    return MIN_SNR
                 masked.append((other.event, rest))
         for earlier, rest in masked:
             earlier.rest = rest

@@ -8,7 +8,7 @@ import numpy as np
 
 from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.metrics.intervals import Interval, holm, paired_differences
+from soundscape_gen.scoring.intervals import Interval, holm, paired_differences
 
 SIGNIFICANCE = 0.05
 

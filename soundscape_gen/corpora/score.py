@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from soundscape_gen.corpora.problems import ProblemLog
-from soundscape_gen.metrics.intervals import Floats, Interval, intervals, ratios
+from soundscape_gen.scoring.intervals import Floats, Interval, intervals, ratios
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.errors import listing
-from soundscape_gen.metrics.intervals import Floats
+from soundscape_gen.scoring.intervals import Floats
 
 # Each figure's numerator and denominator, for one item.
 Parts = Mapping[str, tuple[float, float]]

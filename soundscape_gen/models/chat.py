@@ -41,7 +41,7 @@ class EndpointError(SoundscapeError):
 
 
 @dataclass(frozen=True)
-class Audio:
+class ChatAudio:
     """The bytes of an audio file, in one of the two formats that every such server takes."""
 
     data: bytes
@@ -49,7 +49,7 @@ class Audio:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ChatReply:
     text: str
     finish_reason: str | None = None  # "length" where the reply was cut off.
 
@@ -109,7 +109,7 @@ class ChatClient:
         self._closed.set()
         self._http.close()
 
-    def ask(self, parts: Sequence[str | Audio], system: str | None = None) -> Reply:
+    def ask(self, parts: Sequence[str | ChatAudio], system: str | None = None) -> ChatReply:
         """Send one user message. Raises RequestFailedError or EndpointError."""
         text_only = all(isinstance(part, str) for part in parts)
         # Chat templates of text models often take nothing but a string.
@@ -143,7 +143,7 @@ class ChatClient:
             pause_s = 0.0
         raise EndpointError(f"{self.address}: the client was closed.")
 
-    def _attempt(self, body: bytes) -> Reply:
+    def _attempt(self, body: bytes) -> ChatReply:
         received = bytearray()
         try:
             with self._http.stream("POST", self._url, content=body) as response:
@@ -189,7 +189,7 @@ class ChatClient:
             return RequestFailedError(f"{self.address}: {said}.")
         return EndpointError(f"{self.address}: {said}. {way_out}")
 
-    def _read_reply(self, text: str) -> Reply:
+    def _read_reply(self, text: str) -> ChatReply:
         try:
             choice = json.loads(text)["choices"][0]
             message, reason = choice["message"], choice.get("finish_reason")
@@ -209,7 +209,7 @@ class ChatClient:
             content = content.replace(self._key, "[key]")
         # JSON can spell half of a surrogate pair, which no UTF-8 file can hold.
         content = content.encode(errors="replace").decode()
-        return Reply(content, self._quote(reason) if isinstance(reason, str) else None)
+        return ChatReply(content, self._quote(reason) if isinstance(reason, str) else None)
 
     def _quote(self, text: str) -> str:
         """A server's words on one short line, without the key, which some servers repeat."""
@@ -230,7 +230,7 @@ def _chat_url(endpoint: str) -> httpx.URL:
     return url.copy_with(path=(url.path.rstrip("/") or "/v1").removesuffix(_ROUTE) + _ROUTE)
 
 
-def _content_part(part: str | Audio) -> dict[str, Any]:
+def _content_part(part: str | ChatAudio) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     data = base64.b64encode(part.data).decode()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from soundscape_gen.uaap import AGE_GROUPS, LOUDNESS_DB
+from soundscape_gen.formats.uaap import AGE_GROUPS, LOUDNESS_DB
 
 
 @dataclass(frozen=True)

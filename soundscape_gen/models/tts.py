@@ -18,7 +18,7 @@ _WAY_OUT = "Or give the .onnx file of a Piper voice."
 _PAUSE_S = 0.25
 
 
-class Voice:
+class PiperVoice:
     """A Piper voice by its name, such as en_US-john-medium, or by its .onnx file."""
 
     def __init__(self, voice: str | Path) -> None:

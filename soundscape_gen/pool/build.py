@@ -12,9 +12,9 @@ from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.pool.draw import Draw, draw, shards_to_open
 from soundscape_gen.pool.index import Pool, discard_pool, write_pool
 from soundscape_gen.pool.measure import Measures
+from soundscape_gen.pool.scan import ShardScanner
 from soundscape_gen.pool.selection import Identities, Selection
 from soundscape_gen.pool.store import Store, pools_folder
-from soundscape_gen.pool.visit import Visitor
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource
 from soundscape_gen.sources.source import PieceInfo, Shard
 
@@ -89,7 +89,7 @@ def _gather(
     reports = {}
     with Workers(workers) as processes, progress_bar(None, "pool", " pieces", progress) as bar:
         for source, listed, count in zip(sources, shards, wanted, strict=True):
-            drawn = draw(Visitor(source, selection, store, processes, bar.update), listed, count)
+            drawn = draw(ShardScanner(source, selection, store, processes, bar.update), listed, count)
             fresh = [(piece, measures) for piece, measures in drawn.taken if piece.id not in pieces]
             drawn.dropped += {"in another source": len(drawn.taken) - len(fresh)}
             pieces.update((piece.id, (piece, measures)) for piece, measures in fresh)

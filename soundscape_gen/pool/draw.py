@@ -10,8 +10,8 @@ from dataclasses import asdict, dataclass, field
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.files import json_checksum, write_atomically
 from soundscape_gen.pool.measure import Measures
+from soundscape_gen.pool.scan import ShardScan, ShardScanner, SkippedPiece
 from soundscape_gen.pool.store import pools_folder
-from soundscape_gen.pool.visit import Fault, Visit, Visitor
 from soundscape_gen.sources.source import PieceInfo, Shard
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ _MOST_ROWS_PER_PIECE = 100
 class Draw:
     taken: list[tuple[PieceInfo, Measures]] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[SkippedPiece] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # The source has more than was wanted.
     has_more: bool = False
@@ -38,7 +38,7 @@ def shards_to_open(wanted: int, available: int) -> int:
     return min(available, max(_LEAST_SHARDS, wanted // _PIECES_PER_SHARD))
 
 
-def draw(visitor: Visitor, shards: Sequence[Shard], wanted: int) -> Draw:
+def draw(visitor: ShardScanner, shards: Sequence[Shard], wanted: int) -> Draw:
     """An equal share from each of the first few shards. More shards, then more rows, make up for drops."""
     source, result = visitor.source, Draw()
     share = math.ceil(wanted / shards_to_open(wanted, len(shards)))
@@ -88,7 +88,7 @@ def _misnamed(source: str, key: str, names: list[str], found: list[str]) -> str:
     )
 
 
-def _remembered(visitor: Visitor, shard: Shard, start: int, quota: int, settled: set[str]) -> Visit:
+def _remembered(visitor: ShardScanner, shard: Shard, start: int, quota: int, settled: set[str]) -> ShardScan:
     if shard.version is None:
         return visitor.visit(shard, start, quota, settled)
     source, store = visitor.source, visitor.store
@@ -104,9 +104,9 @@ def _remembered(visitor: Visitor, shard: Shard, start: int, quota: int, settled:
     where = [shard.name, shard.version, start, quota, sorted(settled)]
     path = pools_folder() / "visits" / f"{json_checksum([what, where])}.json"
     try:
-        visit = Visit(**json.loads(path.read_bytes()))
+        visit = ShardScan(**json.loads(path.read_bytes()))
         visit.taken = [(PieceInfo(**piece), Measures(*measures)) for piece, measures in visit.taken]  # type: ignore[arg-type]
-        visit.faults = [Fault(*fault) for fault in visit.faults]
+        visit.faults = [SkippedPiece(*fault) for fault in visit.faults]
         if all(store.has(piece.checksum, measures.frames) for piece, measures in visit.taken):
             for _ in visit.taken:
                 visitor.on_piece()

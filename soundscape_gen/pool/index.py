@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, frame_samples, running_sum
+from soundscape_gen.formats.uaap import LAYERS, Layer
 from soundscape_gen.pool.captions import with_caption
 from soundscape_gen.pool.measure import Measures
 from soundscape_gen.pool.store import FORMAT_VERSION, Store
 from soundscape_gen.sources.source import PieceInfo
-from soundscape_gen.uaap import LAYERS, Layer
 
 NONE = -1
 _KNOWN_GENDERS = ("female", "male", "nonbinary")

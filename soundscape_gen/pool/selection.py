@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from soundscape_gen.chance import fraction
 from soundscape_gen.files import json_checksum
 from soundscape_gen.licences import allows_commercial_use
+from soundscape_gen.rng import fraction
 from soundscape_gen.sources.source import DropError, PieceInfo
 
 

@@ -13,9 +13,9 @@ from soundscape_gen.audio.envelope import energy
 from soundscape_gen.audio.peak import true_peak_db
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.window import mp3_spans
-from soundscape_gen.compose.plan import Measured, Plan
 from soundscape_gen.compose.planner import Planner
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.plan import Measured, Plan
 from soundscape_gen.render.meter import Levels, read_blocks, read_makeup, read_mix
 from soundscape_gen.render.mixer import BLOCK_S, Mixer, amplitude
 
@@ -54,7 +54,7 @@ class InaudibleError(SoundscapeError):
 class Master:
     def __init__(self, mixer: Mixer) -> None:
         self._plan = mixer.plan
-        self.mixer = _made_up(mixer) if mixer.plan.tail_samples else mixer
+        self.mixer = _with_makeup_gain(mixer) if mixer.plan.tail_samples else mixer
         self._reading = read_mix(self.mixer)
         self._check_floor()
 
@@ -184,7 +184,7 @@ class Master:
         return replace(self._plan, measured=measured)
 
 
-def _made_up(mixer: Mixer) -> Mixer:
+def _with_makeup_gain(mixer: Mixer) -> Mixer:
     makeup_db = read_makeup(mixer)
     for event, gain_db in zip(mixer.plan.events, makeup_db, strict=True):
         if gain_db > _MOST_MAKEUP_DB:

@@ -17,8 +17,8 @@ from soundscape_gen.audio.envelope import (
 from soundscape_gen.audio.peak import ROW, true_peak_db, true_peaks
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import SETTLING_S, k_weighted
-from soundscape_gen.compose.plan import REFERENCE_LUFS
-from soundscape_gen.recipe.schema import SNR_CAP_DB
+from soundscape_gen.formats.plan import REFERENCE_LUFS
+from soundscape_gen.formats.recipe.schema import SNR_CAP_DB
 from soundscape_gen.render.mixer import BLOCK_S, Mixer
 
 CONTOUR_FLOOR_DB = -70

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from soundscape_gen.audio.looping import looped
 from soundscape_gen.audio.sound import Samples
-from soundscape_gen.compose.looping import looped
-from soundscape_gen.compose.plan import Event, Plan
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.pool.measure import FULL_SCALE
 from soundscape_gen.pool.store import Store
-from soundscape_gen.render.channel import convolved, impulse_response, noise_samples
+from soundscape_gen.render.acoustics import convolved, impulse_response, noise_samples
 
 # Memory follows the block, not the clip. It is a whole number of seconds and of frames at every rate.
 BLOCK_S = 88
@@ -74,7 +74,7 @@ class Mixer:
             total[first - start : first - start + len(part)] += part
         return total
 
-    def _dry(self, event: Event, start: int, count: int) -> Samples:
+    def _dry(self, event: PlanEvent, start: int, count: int) -> Samples:
         piece = self.store.load(event.checksum).samples
         if event.crossfade_samples >= len(piece):
             raise SoundscapeError(f"{self.plan.clip_id}: its plan doesn't fit the piece {event.source}.")

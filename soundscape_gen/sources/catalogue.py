@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.recipe.schema import Recipe
-from soundscape_gen.recipe.sources import BUILTIN, SourceConfig
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.sources import BUILTIN, SourceConfig
+from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.sources.dataset import DatasetSource
 from soundscape_gen.sources.folder import FolderSource, metadata_files
 from soundscape_gen.sources.labels import Labeller
 from soundscape_gen.sources.memory import MemorySource
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import DropError, PieceInfo, RawAudio, Row, Shard, Source
-from soundscape_gen.uaap import Layer
 
 _STARTER = Path(__file__).resolve().parents[1] / "starter"
 

@@ -2,9 +2,9 @@
 
 import re
 
+from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.languages import ENGLISH_NAMES
 from soundscape_gen.sources.source import DropError
-from soundscape_gen.uaap import Layer
 
 
 def _words(text: str) -> re.Pattern[str]:

@@ -8,9 +8,9 @@ from functools import cache, cached_property, partial
 from itertools import zip_longest
 from pathlib import Path
 
-from soundscape_gen.chance import fraction
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.recipe.sources import SourceConfig
+from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.rng import fraction
 from soundscape_gen.sources import tar
 from soundscape_gen.sources.folder import folder_stamp
 from soundscape_gen.sources.listing import METADATA_NAMES, listed_rows

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import PureWindowsPath
 from typing import Any
 
-from soundscape_gen.chance import fraction
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.recipe.sources import SourceConfig
+from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.rng import fraction
 from soundscape_gen.sources.fields import as_text, lookup, paths
 from soundscape_gen.sources.source import DropError, RawAudio, Row
 from soundscape_gen.sources.table import read_table

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.audio.sound import channels_of
-from soundscape_gen.chance import Stream, fraction
 from soundscape_gen.errors import SoundscapeError, suggestion
-from soundscape_gen.recipe.sources import SourceConfig
+from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.uaap import LABELS, LAYERS
+from soundscape_gen.rng import Rng, fraction
 from soundscape_gen.sources.listing import rows_from
 from soundscape_gen.sources.records import record_row
 from soundscape_gen.sources.source import Channels, DropError, RawAudio, Row, Shard
-from soundscape_gen.uaap import LABELS, LAYERS
 
 _BATCH_ROWS = 8
 
@@ -113,7 +113,7 @@ class MemorySource:
         table = self.given.with_format("arrow")
         audio_fields = self.config.fields.get("audio", [])
         if hasattr(table, "num_rows"):
-            order = Stream(self.seed, "pool").shuffled(range(len(table)))
+            order = Rng(self.seed, "pool").shuffled(range(len(table)))
             for position, number in enumerate(order[start:], start):
                 row = record_row(table[number].to_pylist()[0], number, audio_fields, _local_file)
                 yield Row(row.name, position, row.fields, row.audio)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from soundscape_gen.audio.sound import Samples
-from soundscape_gen.uaap import Layer
+from soundscape_gen.formats.uaap import Layer
 
 MAX_AUDIO_BYTES = 2**31
 MAX_MEMBER_BYTES = 2**27

@@ -22,14 +22,14 @@ _HEADER_WITHIN_LINES = 50
 
 
 @dataclass(frozen=True)
-class Record:
+class TableRow:
     line: int
     fields: dict[str, Any]
     # Why this line can't be trusted. It costs this record only.
     problem: str | None = None
 
 
-def read_table(data: bytes, where: str, key_names: Sequence[str]) -> Iterator[Record]:
+def read_table(data: bytes, where: str, key_names: Sequence[str]) -> Iterator[TableRow]:
     """`where` names the file and ends in its suffix. A CSV's header is the first row with a key name."""
     text = _decode(data, where)
     return _csv_records(text, where, key_names) if where.lower().endswith("sv") else _json_records(text)
@@ -60,7 +60,7 @@ def _decode(data: bytes, where: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
-def _json_records(text: str) -> Iterator[Record]:
+def _json_records(text: str) -> Iterator[TableRow]:
     if text.lstrip().startswith("["):
         whole = _parse(text, None)
         if isinstance(whole, list):
@@ -83,13 +83,13 @@ def _parse(text: str, limit: int | None) -> Any:
         return ValueError(f"not valid JSON: {getattr(error, 'msg', error)}")
 
 
-def _record(line: int, value: Any) -> Record:
+def _record(line: int, value: Any) -> TableRow:
     if isinstance(value, dict):
-        return Record(line, value)
-    return Record(line, {}, str(value) if isinstance(value, ValueError) else "not a JSON object")
+        return TableRow(line, value)
+    return TableRow(line, {}, str(value) if isinstance(value, ValueError) else "not a JSON object")
 
 
-def _csv_records(text: str, where: str, key_names: Sequence[str]) -> Iterator[Record]:
+def _csv_records(text: str, where: str, key_names: Sequence[str]) -> Iterator[TableRow]:
     stream = io.StringIO(text)
     header_line, separator, header = _find_header(stream, where, key_names)
     named = [plain_name(name) for name in header if name]
@@ -118,29 +118,29 @@ def _csv_records(text: str, where: str, key_names: Sequence[str]) -> Iterator[Re
             yield _csv_record(line, cells, header, separator)
 
 
-def _loosely_quoted(line: int, text: str, separator: str, header: list[str], error: str) -> Record:
+def _loosely_quoted(line: int, text: str, separator: str, header: list[str], error: str) -> TableRow:
     """A line such as `a.wav,"Stop" she said`, or one with a space after a closing quote."""
     if len(text) > csv.field_size_limit():
-        return Record(line, {}, f"over the limit of {csv.field_size_limit():,} characters for a cell")
+        return TableRow(line, {}, f"over the limit of {csv.field_size_limit():,} characters for a cell")
     tight = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text)
     try:
         cells = next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
         cells = text.rstrip("\n").split(separator)
         if len(cells) != len(header) or text.count('"') % 2:
-            return Record(line, {}, f"its quotes don't pair up: {error}")
+            return TableRow(line, {}, f"its quotes don't pair up: {error}")
     return _csv_record(line, cells, header, separator)
 
 
-def _csv_record(line: int, cells: list[str], header: list[str], separator: str) -> Record:
+def _csv_record(line: int, cells: list[str], header: list[str], separator: str) -> TableRow:
     fields = {name: cell for name, cell in zip(header, cells, strict=False) if name}
     last_named = max(index for index, name in enumerate(header) if name)
     if len(cells) > len(header) and any(cell.strip() for cell in cells[last_named + 1 :]):
         problem = (
             f"{len(cells)} cells under {len(header)} columns; put text that holds {separator!r} in quotes"
         )
-        return Record(line, fields, problem)
-    return Record(line, fields)
+        return TableRow(line, fields, problem)
+    return TableRow(line, fields)
 
 
 def _find_header(stream: io.StringIO, where: str, key_names: Sequence[str]) -> tuple[int, str, list[str]]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import yaml
 
+from soundscape_gen.formats.uaap import KEY_LABELS
 from soundscape_gen.split.layout import ANSWERS
 from soundscape_gen.split.manifest import Manifest
-from soundscape_gen.uaap import KEY_LABELS
 
 _MOST_CREDITS = 200
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import TEMPORARY_NAME, json_document, read_json, write_atomically
-from soundscape_gen.recipe.load import load_recipe
-from soundscape_gen.recipe.schema import Recipe
-from soundscape_gen.split.draft import MARK, Draft, Record, sweep
+from soundscape_gen.formats.recipe.load import load_recipe
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.split.draft import MARK, Draft, UnitRecord, remove_stale_files
 from soundscape_gen.split.layout import ANSWERS, CARD, CORRECTIONS, MANIFEST, PLANS, RECIPE, WORK, read_plans
 from soundscape_gen.split.lock import LOCK
-from soundscape_gen.split.manifest import About, Manifest, read_manifest
+from soundscape_gen.split.manifest import Manifest, SplitHeader, read_manifest
 
 _RUN = "run.json"
 _WAY_OUT = "Choose another folder with -o, or pass --force to replace it."
@@ -24,27 +24,31 @@ _NOT_COMPARED = ("clips", "sources", "exclude")
 
 
 @dataclass(frozen=True)
-class Holding:
+class ExistingSplit:
     """The split that a folder holds."""
 
     recipe: Recipe
-    about: About
+    about: SplitHeader
     # Of the split as it was last finished, if it ever was.
     manifest: Manifest | None
     is_finished: bool
 
 
-def holding(folder: Path) -> Holding | None:
+def existing_split(folder: Path) -> ExistingSplit | None:
     manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
     if (run := folder / WORK / _RUN).is_file():
         data = read_json(run)
-        return Holding(load_recipe(data["recipe"]), About(**data["about"]), manifest, is_finished=False)
+        return ExistingSplit(
+            load_recipe(data["recipe"]), SplitHeader(**data["about"]), manifest, is_finished=False
+        )
     if manifest is None:
         return None
-    return Holding(load_recipe(folder / RECIPE), manifest.about(), manifest, not (folder / WORK).exists())
+    return ExistingSplit(
+        load_recipe(folder / RECIPE), manifest.about(), manifest, not (folder / WORK).exists()
+    )
 
 
-def differences(recipe: Recipe, about: About, other: Holding) -> list[str]:
+def differences(recipe: Recipe, about: SplitHeader, other: ExistingSplit) -> list[str]:
     """What makes `other` another split, apart from which of the clips it has."""
     ours, theirs = (dict(_flat(one.written())) for one in (recipe, other.recipe))
     keys = [key for key in {**ours, **theirs} if ours.get(key) != theirs.get(key)]
@@ -55,7 +59,7 @@ def differences(recipe: Recipe, about: About, other: Holding) -> list[str]:
     return found
 
 
-def claim(folder: Path, recipe: Recipe, about: About, *, force: bool) -> Holding | None:
+def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool) -> ExistingSplit | None:
     """Decide, changing nothing. Returns the split to go on with, or None to start afresh."""
     ours = {LOCK, WORK, MARK, *_LITTER}
     content = [
@@ -64,7 +68,7 @@ def claim(folder: Path, recipe: Recipe, about: About, *, force: bool) -> Holding
         if path.name not in ours and not TEMPORARY_NAME.fullmatch(path.name)
     ]
     try:
-        held = holding(folder)
+        held = existing_split(folder)
     except (SoundscapeError, FileNotFoundError) as error:
         if force:
             return None
@@ -91,7 +95,7 @@ def claim(folder: Path, recipe: Recipe, about: About, *, force: bool) -> Holding
     return None
 
 
-def begin(draft: Draft, recipe: Recipe, recipe_text: str, held: Holding | None) -> None:
+def begin(draft: Draft, recipe: Recipe, recipe_text: str, held: ExistingSplit | None) -> None:
     """Mark the folder as unfinished; then clear it, or make records of the clips that it has."""
     folder = draft.folder
     (folder / WORK).mkdir(exist_ok=True)
@@ -105,7 +109,7 @@ def begin(draft: Draft, recipe: Recipe, recipe_text: str, held: Holding | None) 
             shutil.rmtree(folder / "pages", ignore_errors=True)
         for name in (PLANS, ANSWERS, CORRECTIONS, CARD, RECIPE, "index.html"):
             (folder / name).unlink(missing_ok=True)
-        sweep(folder, keep={})
+        remove_stale_files(folder, keep={})
     settings = {key: value for key, value in recipe.written().items() if key not in ("sources", "exclude")}
     write_atomically(
         folder / WORK / _RUN, json_document({"recipe": settings, "about": draft.about.model_dump()})
@@ -124,11 +128,11 @@ def adopt(draft: Draft, split: Path, checksums: dict[str, str]) -> None:
         if not draft.record(name):
             draft.keep(
                 name,
-                Record(unit, {file: checksums[file] for file in layout.files(unit) if file in checksums}),
+                UnitRecord(unit, {file: checksums[file] for file in layout.files(unit) if file in checksums}),
             )
 
 
-def _has_clips_past(folder: Path, held: Holding, about: About) -> bool:
+def _has_clips_past(folder: Path, held: ExistingSplit, about: SplitHeader) -> bool:
     """Lowering the aim of an unfinished run loses nothing, unless it has got further already."""
     if held.about.clips <= about.clips:
         return False
@@ -141,7 +145,7 @@ def _has_clips_past(folder: Path, held: Holding, about: About) -> bool:
     return False
 
 
-def _part(about: About) -> str:
+def _part(about: SplitHeader) -> str:
     return (
         f"part {about.part[0]}/{about.part[1]}, from clip {about.first_clip}"
         if about.part

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from soundscape_gen.audio.encode import float_wav_header
-from soundscape_gen.compose.plan import Plan, clip_id, plan_from_json, plan_to_json
 from soundscape_gen.files import TEMPORARY_NAME, atomic_writer, file_checksum, write_atomically, write_chunks
+from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json, plan_to_json
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer, amplitude
 from soundscape_gen.split.layout import RECIPE, WORK, Layout, clip_files
-from soundscape_gen.split.manifest import About, Manifest
+from soundscape_gen.split.manifest import Manifest, SplitHeader
 from soundscape_gen.split.publish import key_document, update_keys, write_manifest, write_tables
 from soundscape_gen.split.shards import read_file, shard_members, write_shard
 
@@ -24,7 +24,7 @@ MARK = "UNFINISHED.txt"
 
 
 @dataclass
-class Record:
+class UnitRecord:
     plans: list[Plan]
     checksums: dict[str, str] = field(default_factory=dict)
 
@@ -32,7 +32,7 @@ class Record:
 @dataclass(frozen=True)
 class Draft:
     folder: Path
-    about: About
+    about: SplitHeader
 
     @property
     def layout(self) -> Layout:
@@ -43,19 +43,19 @@ class Draft:
         """Clips that are bound for a shard wait in the work folder until it is full."""
         return self.folder / WORK / "waiting" if self.layout.shard_clips else self.folder
 
-    def record(self, name: str) -> Record | None:
+    def record(self, name: str) -> UnitRecord | None:
         path = self._record_path(name)
         try:
             data = json.loads(path.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
-        return Record([plan_from_json(plan, str(path)) for plan in data["plans"]], data["checksums"])
+        return UnitRecord([plan_from_json(plan, str(path)) for plan in data["plans"]], data["checksums"])
 
-    def keep(self, name: str, record: Record) -> None:
+    def keep(self, name: str, record: UnitRecord) -> None:
         data = {"plans": [plan_to_json(plan) for plan in record.plans], "checksums": record.checksums}
         write_atomically(self._record_path(name), json.dumps(data))
 
-    def has_clip(self, record: Record) -> bool:
+    def has_clip(self, record: UnitRecord) -> bool:
         return _intact(self._clip_root, self.layout.members(record.plans[0]), record)
 
     def write_clip(self, master: Master) -> None:
@@ -68,7 +68,7 @@ class Draft:
             checksums[layout.key(plan)] = write_atomically(root / layout.key(plan), key_document(plan))
             for name, numbers in layout.stems(plan).items():
                 checksums[name] = write_chunks(root / name, _stem(master.mixer, plan, numbers))
-            self.keep(plan.clip_id, Record([plan], checksums))
+            self.keep(plan.clip_id, UnitRecord([plan], checksums))
 
     def has_shard(self, clips: range) -> bool:
         """If the shard is short or damaged, its clips go back to waiting, each with its plan."""
@@ -89,7 +89,7 @@ class Draft:
                     name: write_atomically(self._clip_root / name, read_file(self.folder, name))
                     for name in names
                 }
-                self.keep(plan.clip_id, Record([plan], checksums))
+                self.keep(plan.clip_id, UnitRecord([plan], checksums))
         return False
 
     def pack_shard(self, clips: range) -> None:
@@ -97,7 +97,7 @@ class Draft:
         plans = [plan for index in clips for plan in self._finished(clip_id(index)).plans]
         paths = [self._clip_root / name for plan in plans for name in layout.members(plan)]
         checksum = write_shard(self.folder / shard, ((path.name, path.read_bytes()) for path in paths))
-        self.keep(layout.unit(clips.start), Record(plans, {shard: checksum}))
+        self.keep(layout.unit(clips.start), UnitRecord(plans, {shard: checksum}))
         for plan in plans:
             self._record_path(plan.clip_id).unlink()
         shutil.rmtree(self._clip_root / shard)
@@ -112,17 +112,17 @@ class Draft:
                 record = self._finished(name)
                 if (fresh := [relabel(plan) for plan in record.plans]) != record.plans:
                     update_keys(self.folder, self.layout, fresh, record.checksums)
-                    self.keep(name, Record(fresh, record.checksums))
+                    self.keep(name, UnitRecord(fresh, record.checksums))
                 checksums.update({file: record.checksums[file] for file in self.layout.files(fresh)})
                 yield from fresh
 
         tally = write_tables(self.folder, self.layout, plans(), checksums)
         write_manifest(self.folder, self.about, tally, checksums, before)
-        sweep(self.folder, keep=checksums)
+        remove_stale_files(self.folder, keep=checksums)
         (self.folder / MARK).unlink(missing_ok=True)
         shutil.rmtree(self.folder / WORK)
 
-    def _finished(self, name: str) -> Record:
+    def _finished(self, name: str) -> UnitRecord:
         record = self.record(name)
         if record is None:
             raise FileNotFoundError(
@@ -134,7 +134,7 @@ class Draft:
         return self.folder / WORK / "records" / f"{name}.json"
 
 
-def sweep(folder: Path, keep: dict[str, str]) -> None:
+def remove_stale_files(folder: Path, keep: dict[str, str]) -> None:
     """Remove clip files other than those to keep, and what a killed run left half written. Nothing else."""
     for name in [name for name in clip_files(folder) if name not in keep]:
         (folder / name).unlink()
@@ -146,7 +146,7 @@ def sweep(folder: Path, keep: dict[str, str]) -> None:
             path.rmdir()
 
 
-def _intact(root: Path, names: list[str], record: Record) -> bool:
+def _intact(root: Path, names: list[str], record: UnitRecord) -> bool:
     return all(
         (root / name).is_file() and file_checksum(root / name) == record.checksums.get(name) for name in names
     )

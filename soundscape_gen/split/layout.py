@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from soundscape_gen.compose.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.files import read_jsonl
-from soundscape_gen.recipe.schema import StemsPer
-from soundscape_gen.uaap import event_type
+from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
+from soundscape_gen.formats.recipe.schema import StemsPer
+from soundscape_gen.formats.uaap import event_type
 
 ANSWERS = "answers.jsonl"
 PLANS = "plans.jsonl"

@@ -6,20 +6,20 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from soundscape_gen.compose.plan import Plan
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import read_json
+from soundscape_gen.formats.plan import Plan
+from soundscape_gen.formats.recipe.schema import StemsPer
+from soundscape_gen.formats.uaap import EVENT_TYPES, event_type
 from soundscape_gen.licences import allows_commercial_use
 from soundscape_gen.pool.captions import has_voice_caption
-from soundscape_gen.recipe.schema import StemsPer
 from soundscape_gen.split.layout import MANIFEST, Layout
-from soundscape_gen.uaap import EVENT_TYPES, event_type
 
 FORMAT_VERSION = 1
 _MAX_MANIFEST_BYTES = 2**32
 
 
-class About(BaseModel):
+class SplitHeader(BaseModel):
     """What is known of a split before its first clip."""
 
     model_config = ConfigDict(frozen=True, extra="allow")
@@ -47,14 +47,16 @@ class About(BaseModel):
         return range(self.first_clip, self.first_clip + self.clips)
 
 
-class Manifest(About):
+class Manifest(SplitHeader):
     summary: dict[str, Any]
     commercial_use: bool
     licenses: list[dict[str, Any]]
     checksums: dict[str, str]
 
-    def about(self) -> About:
-        return About(**self.model_dump(exclude=set(Manifest.model_fields) - set(About.model_fields)))
+    def about(self) -> SplitHeader:
+        return SplitHeader(
+            **self.model_dump(exclude=set(Manifest.model_fields) - set(SplitHeader.model_fields))
+        )
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from soundscape_gen.compose.plan import Plan, plan_to_json
 from soundscape_gen.files import atomic_writer, file_checksum, json_document, json_line, write_atomically
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.plan import Plan, plan_to_json
 from soundscape_gen.split.card import dataset_card
-from soundscape_gen.split.key import answer_key
 from soundscape_gen.split.layout import ANSWERS, CARD, CORRECTIONS, MANIFEST, PLANS, Layout
-from soundscape_gen.split.manifest import About, Manifest, Tally
+from soundscape_gen.split.manifest import Manifest, SplitHeader, Tally
 from soundscape_gen.split.shards import read_file, shard_members, write_shard
 
 
@@ -54,7 +54,7 @@ def write_tables(folder: Path, layout: Layout, plans: Iterable[Plan], checksums:
 
 
 def write_manifest(
-    folder: Path, about: About, tally: Tally, checksums: dict[str, str], before: Manifest | None
+    folder: Path, about: SplitHeader, tally: Tally, checksums: dict[str, str], before: Manifest | None
 ) -> None:
     """The card is the user's to edit: it has no checksum, and one that was edited is left alone."""
     manifest = Manifest(**about.model_dump(), **tally.fields(), checksums=dict(sorted(checksums.items())))

@@ -9,10 +9,10 @@ from typing import Any, overload
 
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.sound import BadAudioError, Samples, Sound, to_segment
-from soundscape_gen.compose.plan import plan_from_json
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import parse_json
-from soundscape_gen.split.key import answer_key
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.plan import plan_from_json
 from soundscape_gen.split.layout import MANIFEST, PLANS, WORK
 from soundscape_gen.split.manifest import Manifest, read_manifest
 from soundscape_gen.split.shards import read_file

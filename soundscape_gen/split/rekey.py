@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from soundscape_gen.compose.plan import Plan
 from soundscape_gen.errors import SoundscapeError, counted, listing, suggestion
+from soundscape_gen.formats.plan import Plan
 from soundscape_gen.split.corrections import Corrections, relabelled, store_corrections, stored_corrections
 from soundscape_gen.split.layout import MANIFEST, PLANS, Layout, read_plans
 from soundscape_gen.split.manifest import read_manifest

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.compose.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.files import file_checksum, read_jsonl
+from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.pool.selection import Identities
 from soundscape_gen.split.checks.clip import ClipCheck

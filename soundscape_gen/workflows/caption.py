@@ -8,14 +8,14 @@ import numpy as np
 import soxr
 
 from soundscape_gen.audio.sound import Samples
-from soundscape_gen.compose.plan import REFERENCE_LUFS
 from soundscape_gen.errors import SoundscapeError, import_extra
+from soundscape_gen.formats.plan import REFERENCE_LUFS
+from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.models.captioner import DEFAULT_MODEL, MOST_SECONDS, SAMPLE_RATE, Captioner
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.pool.captions import cached_captions, has_voice_caption, use_caption, with_caption
 from soundscape_gen.pool.measure import FULL_SCALE
 from soundscape_gen.pool.store import Store
-from soundscape_gen.recipe.load import PathLike, RecipeLike
 from soundscape_gen.render.mixer import amplitude
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.workflows.pools import catalogue_of, pool_of

@@ -17,11 +17,11 @@ from soundscape_gen.corpora.problems import Problem
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.export.destination import staged_folder
 from soundscape_gen.files import atomic_writer, json_line, write_atomically
-from soundscape_gen.models.tts import DEFAULT_VOICES, Voice
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.sources.memory import Piece
-from soundscape_gen.split.key import answer_key
 from soundscape_gen.split.layout import ANSWERS
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 
@@ -58,7 +58,7 @@ def build_corpus(
     if Path(names[True]).name == Path(names[False]).name:
         raise SoundscapeError(f"Both sides have the voice {names[True]}. Give one of them another.")
     with staged_folder(folder, _earlier_audio(folder), force) as draft:
-        voices = {is_for: Voice(name) for is_for, name in names.items()}
+        voices = {is_for: PiperVoice(name) for is_for, name in names.items()}
         shown = tqdm(essays, "speaking", leave=False, unit="essay", disable=None if progress else True)
         keys = [_render(essay, voices, draft) for essay in shown]
         debates = (_debate(essay, key, voices) for essay, key in zip(essays, keys, strict=True))
@@ -90,7 +90,7 @@ def _earlier_audio(folder: Path) -> re.Pattern[str]:
     return re.compile(r"audio/[^/]+\.mp3" if (folder / NOTICE_FILE).is_file() else "")
 
 
-def _render(essay: Essay, voices: Mapping[bool, Voice], folder: Path) -> dict[str, Any]:
+def _render(essay: Essay, voices: Mapping[bool, PiperVoice], folder: Path) -> dict[str, Any]:
     """Write an essay's mp3, and return its key, which has one event for each component."""
     pieces = []
     for component in essay.components:
@@ -124,7 +124,7 @@ def _render(essay: Essay, voices: Mapping[bool, Voice], folder: Path) -> dict[st
     return answer_key(plan) | {"clip_id": essay.id, "audio": audio}
 
 
-def _debate(essay: Essay, key: dict[str, Any], voices: Mapping[bool, Voice]) -> dict[str, Any]:
+def _debate(essay: Essay, key: dict[str, Any], voices: Mapping[bool, PiperVoice]) -> dict[str, Any]:
     speakers = {
         "for" if component.is_for else "against": event["speaker_id"]
         for component, event in zip(essay.components, key["events"], strict=True)

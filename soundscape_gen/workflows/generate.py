@@ -10,24 +10,24 @@ from typing import Any
 
 from soundscape_gen.audio.encode import library_versions
 from soundscape_gen.compose.feasibility import check_feasible
-from soundscape_gen.compose.plan import Plan
 from soundscape_gen.compose.planner import Planner
 from soundscape_gen.errors import SoundscapeError, counted, install_hint
+from soundscape_gen.formats.plan import Plan
+from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, portable_yaml
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import Pool
-from soundscape_gen.recipe.load import PathLike, RecipeLike, portable_yaml
-from soundscape_gen.recipe.schema import Recipe
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.split.claim import begin, claim
 from soundscape_gen.split.corrections import relabelled, stored_corrections
 from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.lock import locked
-from soundscape_gen.split.manifest import About
+from soundscape_gen.split.manifest import SplitHeader
 from soundscape_gen.split.reader import Split
 from soundscape_gen.version import __version__
 from soundscape_gen.workflows.engines import engine_named
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
-from soundscape_gen.workflows.production import Job, check_room, produce
-from soundscape_gen.workflows.whereabouts import remember
+from soundscape_gen.workflows.production import Job, check_disk_space, produce
+from soundscape_gen.workflows.source_locations import remember
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def generate(
     pool = pool_of(catalogue, workers, progress)
     resolved = _pinned(catalogue.recipe, pool)
     planner = Planner(resolved, pool)
-    check_feasible(resolved, planner.roster)
+    check_feasible(resolved, planner.lookup)
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
     folder = Path(output) if output is not None else _default_folder(resolved, part)
     about = _about(resolved, pool, indexes, part, stems)
@@ -73,7 +73,7 @@ def generate(
         if held and held.about.stems_per:
             about = about.model_copy(update={"stems_per": held.about.stems_per})
         draft = Draft(folder.absolute(), about)
-        check_room(draft, trial)
+        check_disk_space(draft, trial)
         begin(draft, resolved, portable_yaml(resolved), held)
         remember(folder, pool.fingerprint, catalogue)
         with runner:
@@ -137,9 +137,11 @@ def _pinned(recipe: Recipe, pool: Pool) -> Recipe:
     return recipe.model_copy(update={"sources": sources})
 
 
-def _about(recipe: Recipe, pool: Pool, indexes: range, part: tuple[int, int] | None, stems: bool) -> About:
+def _about(
+    recipe: Recipe, pool: Pool, indexes: range, part: tuple[int, int] | None, stems: bool
+) -> SplitHeader:
     told = ("layer", "dataset", "revision", "pieces", "dropped")
-    return About(
+    return SplitHeader(
         name=recipe.name,
         split=recipe.split,
         versions=tool_versions(),

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import file_checksum, write_chunks
+from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.parallel import progress_bar
-from soundscape_gen.recipe.load import PathLike
-from soundscape_gen.split.claim import Holding, begin, claim, differences, holding
+from soundscape_gen.split.claim import ExistingSplit, begin, claim, differences, existing_split
 from soundscape_gen.split.corrections import Corrections, relabelled, store_corrections, stored_corrections
-from soundscape_gen.split.draft import Draft, Record
+from soundscape_gen.split.draft import Draft, UnitRecord
 from soundscape_gen.split.layout import PLANS, RECIPE, read_plans
 from soundscape_gen.split.reader import Split, finished_manifest
 from soundscape_gen.workflows.generate import writable
-from soundscape_gen.workflows.production import check_room
+from soundscape_gen.workflows.production import check_disk_space
 
 
 def merge(
@@ -31,7 +31,7 @@ def merge(
     with writable(folder):
         before = claim(folder, first.recipe, about, force=force)
         draft = Draft(folder.absolute(), about)
-        check_room(draft, list(islice(read_plans(first_folder), 25)))
+        check_disk_space(draft, list(islice(read_plans(first_folder), 25)))
         begin(draft, first.recipe, (first_folder / RECIPE).read_bytes().decode(), before)
         corrections = {**stored_corrections(folder), **corrections}
         store_corrections(folder, corrections)
@@ -43,12 +43,12 @@ def merge(
     return Split(folder)
 
 
-def _in_order(folders: list[Path]) -> list[tuple[Path, Holding]]:
+def _in_order(folders: list[Path]) -> list[tuple[Path, ExistingSplit]]:
     if not folders:
         raise SoundscapeError("Name the folders of the parts to merge.")
-    held: dict[int, tuple[Path, Holding]] = {}
+    held: dict[int, tuple[Path, ExistingSplit]] = {}
     for folder in folders:
-        manifest, one = finished_manifest(folder), holding(folder)
+        manifest, one = finished_manifest(folder), existing_split(folder)
         if one is None or manifest.part is None:
             raise SoundscapeError(
                 f"{folder} is a whole split, not a part. Parts come from `generate --part K/N`."
@@ -69,8 +69,8 @@ def _in_order(folders: list[Path]) -> list[tuple[Path, Holding]]:
     return [held[number] for number in sorted(held)]
 
 
-def _mismatches(one: Holding, other: Holding) -> list[str]:
-    def facts(held: Holding) -> dict[str, object]:
+def _mismatches(one: ExistingSplit, other: ExistingSplit) -> list[str]:
+    def facts(held: ExistingSplit) -> dict[str, object]:
         parts = held.about.part and held.about.part[1]
         stems = held.about.stems_per is not None
         return {
@@ -103,11 +103,13 @@ def _corrections(parts: list[Path]) -> Corrections:
     return merged
 
 
-def _copied(part: Path, held: Holding, draft: Draft) -> Iterator[Record]:
+def _copied(part: Path, held: ExistingSplit, draft: Draft) -> Iterator[UnitRecord]:
     assert held.manifest
     layout = draft.layout
     for unit in layout.grouped(read_plans(part)):
-        record = Record(unit, {name: held.manifest.checksums.get(name, "") for name in layout.files(unit)})
+        record = UnitRecord(
+            unit, {name: held.manifest.checksums.get(name, "") for name in layout.files(unit)}
+        )
         for name, checksum in record.checksums.items():
             target = draft.folder / name
             if not (target.is_file() and file_checksum(target) == checksum):

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
+from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, load_recipe
+from soundscape_gen.formats.uaap import LAYERS
 from soundscape_gen.pool.build import open_pool
 from soundscape_gen.pool.index import NONE, Pool
-from soundscape_gen.recipe.load import PathLike, RecipeLike, load_recipe
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.memory import Pieces, by_source
 from soundscape_gen.split.identities import identities_of
-from soundscape_gen.uaap import LAYERS
 
 
 def catalogue_of(

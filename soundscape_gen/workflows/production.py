@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from soundscape_gen.compose.plan import Plan, clip_id
 from soundscape_gen.compose.planner import Planner
 from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.formats.plan import Plan, clip_id
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
-from soundscape_gen.recipe.schema import Recipe
 from soundscape_gen.render.master import Master, first_audible
 from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.split.draft import Draft
@@ -96,7 +96,7 @@ def produce(job: Job, engine: Engine, progress: bool) -> None:
         log.info("Kept %s that the folder already had.", counted(len(indexes) - made, "clip"))
 
 
-def check_room(draft: Draft, samples: Sequence[Plan]) -> None:
+def check_disk_space(draft: Draft, samples: Sequence[Plan]) -> None:
     """Refuse a job that can't fit, going by the size of some of its clips."""
     if not samples:
         return

@@ -3,8 +3,8 @@
 from itertools import islice
 from pathlib import Path
 
+from soundscape_gen.formats.recipe.load import PathLike, load_recipe
 from soundscape_gen.parallel import Workers
-from soundscape_gen.recipe.load import PathLike, load_recipe
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.split.claim import adopt, begin, claim
 from soundscape_gen.split.corrections import relabelled, store_corrections, stored_corrections
@@ -12,8 +12,8 @@ from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import RECIPE, read_plans
 from soundscape_gen.split.reader import Split, finished_manifest
 from soundscape_gen.workflows.generate import tool_versions, writable
-from soundscape_gen.workflows.production import Job, check_room, produce
-from soundscape_gen.workflows.whereabouts import fetch, locate, missing_from, pieces_of, remember
+from soundscape_gen.workflows.production import Job, check_disk_space, produce
+from soundscape_gen.workflows.source_locations import fetch, locate, missing_from, pieces_of, remember
 
 
 def rebuild(
@@ -50,7 +50,7 @@ def rebuild(
             folder.absolute(),
             about.model_copy(update={"stems_per": recipe.output.stems_per if has_stems else None}),
         )
-        check_room(draft, list(islice(read_plans(origin), 25)))
+        check_disk_space(draft, list(islice(read_plans(origin), 25)))
         begin(draft, recipe, recipe_text, held)
         adopt(draft, origin, {})
         store_corrections(folder, corrections)

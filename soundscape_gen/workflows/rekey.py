@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soundscape_gen.audio.sound import BadAudioError
-from soundscape_gen.compose.plan import PieceRef
 from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.formats.plan import PieceRef
+from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.pool.captions import with_caption
 from soundscape_gen.pool.store import audio_checksum
-from soundscape_gen.recipe.load import PathLike
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.sources.source import DropError, PieceInfo
@@ -19,7 +19,7 @@ from soundscape_gen.split.lock import locked
 from soundscape_gen.split.planless import mirror_keys
 from soundscape_gen.split.reader import check_finished
 from soundscape_gen.split.rekey import Rekeyed, rekey_from_plans
-from soundscape_gen.workflows.whereabouts import by_origin, find_rows, locate, pieces_of
+from soundscape_gen.workflows.source_locations import by_origin, find_rows, locate, pieces_of
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from itertools import tee
 from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.parallel import Workers, progress_bar
-from soundscape_gen.recipe.load import PathLike
 from soundscape_gen.report.pages.paging import Card, Pages, View, is_our_page
 from soundscape_gen.report.pages.split_cards import clip_card
 from soundscape_gen.report.pages.split_clips import read_clips

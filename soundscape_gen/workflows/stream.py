@@ -9,14 +9,14 @@ from typing import Any
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.compose.feasibility import check_feasible
 from soundscape_gen.compose.planner import Planner
-from soundscape_gen.compose.roster import Roster
+from soundscape_gen.compose.pool_lookup import PoolLookup
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import Pool
-from soundscape_gen.recipe.load import PathLike, RecipeLike
-from soundscape_gen.recipe.schema import Recipe
 from soundscape_gen.render.master import Master, first_audible
 from soundscape_gen.sources.memory import Pieces
-from soundscape_gen.split.key import answer_key
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 
 # `datasets` shuffles and divides a dataset by its shards.
@@ -91,7 +91,7 @@ def stream(
         )
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
     pool = pool_of(catalogue, workers, progress=False)
-    check_feasible(catalogue.recipe, Roster(pool))
+    check_feasible(catalogue.recipe, PoolLookup(pool))
     if data := sys.modules.get("torch.utils.data"):
         data.IterableDataset.register(ClipStream)
     return ClipStream(catalogue.recipe, pool, _share(range(catalogue.recipe.clips), rank, world_size))

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.recipe.load import PathLike
+from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.split.layout import WORK
 from soundscape_gen.split.verify import Verdict, check_split
-from soundscape_gen.workflows.whereabouts import fetch, locate, missing_from, pieces_of
+from soundscape_gen.workflows.source_locations import fetch, locate, missing_from, pieces_of
 
 log = logging.getLogger(__name__)
 

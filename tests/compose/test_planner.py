@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soundscape_gen import SoundscapeError
-from soundscape_gen.compose.looping import looped
-from soundscape_gen.split.key import answer_key
+from soundscape_gen.audio.looping import looped
+from soundscape_gen.formats.key import answer_key
 from tests.recordings import RATE, SPEAKERS, generate, planner, plans, sound, write_layer
 
 LOOSE = {"duration": {"uniform": [12, 20]}}

@@ -7,7 +7,7 @@ import pytest
 import soundscape_gen
 from soundscape_gen import SoundscapeError, export_split
 from soundscape_gen.export import hub
-from soundscape_gen.recipe.load import load_recipe
+from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.workflows import essays
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from soundscape_gen import SoundscapeError
 from soundscape_gen.models import chat as chat_module
-from soundscape_gen.models.chat import Audio, ChatClient, EndpointError, Reply, RequestFailedError
+from soundscape_gen.models.chat import ChatAudio, ChatClient, ChatReply, EndpointError, RequestFailedError
 from tests.chat_server import Response, completion, refusal
 
 KEY = "sk-0123456789abcdef"
@@ -20,7 +20,9 @@ def ask(chat, url=None):
 
 def test_request_has_the_documented_shape(chat):
     with ChatClient(chat.url, "m", {"max_tokens": 9}) as client:
-        assert client.ask([Audio(b"RIFF", "wav"), "What?"], system="Be brief.") == Reply("Hello.", "stop")
+        assert client.ask([ChatAudio(b"RIFF", "wav"), "What?"], system="Be brief.") == ChatReply(
+            "Hello.", "stop"
+        )
     audio = {"type": "input_audio", "input_audio": {"data": "UklGRg==", "format": "wav"}}
     assert chat.requests[0].body == {
         "model": "m",

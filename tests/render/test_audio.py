@@ -6,8 +6,8 @@ import pytest
 from scipy import signal
 
 import soundscape_gen
+from soundscape_gen.formats.uaap import LOUDNESS_DB
 from soundscape_gen.render import master, mixer
-from soundscape_gen.uaap import LOUDNESS_DB
 from tests.recordings import RATE, generate, heard, lines, lufs, sound, span, stems, write_layer
 
 NO_BED = {"bed.kind": "none"}

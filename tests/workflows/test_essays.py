@@ -7,7 +7,7 @@ import pytest
 
 import soundscape_gen as sg
 from soundscape_gen.hub import HubUnavailableError
-from soundscape_gen.models.tts import Voice
+from soundscape_gen.models.tts import PiperVoice
 from soundscape_gen.workflows import essays
 from soundscape_gen.workflows.essays import NOTICE_FILE
 from tests.corpora.samples import edit, swapped, write_essays
@@ -18,14 +18,14 @@ from tests.recordings import RATE, heard, lines, lufs, span
 def load_voice():
     """Real voices, each loaded once."""
     pytest.importorskip("piper", reason="it needs the [tts] extra")
-    return cache(Voice)
+    return cache(PiperVoice)
 
 
 @pytest.fixture(scope="module")
 def built(load_voice, tmp_path_factory):
     root = tmp_path_factory.mktemp("essays")
     try:
-        with mock.patch.object(essays, "Voice", load_voice):
+        with mock.patch.object(essays, "PiperVoice", load_voice):
             sg.build_corpus("aae-tts", write_essays(root / "brat"), root / "built")
     except HubUnavailableError:
         pytest.skip("Piper's voices can't be downloaded here")
@@ -91,7 +91,7 @@ def test_it_is_marked_as_not_for_redistribution(built):
 def test_force_replaces_an_earlier_build_and_an_essay_sounds_the_same(
     built, load_voice, tmp_path, cli, monkeypatch
 ):
-    monkeypatch.setattr(essays, "Voice", load_voice)
+    monkeypatch.setattr(essays, "PiperVoice", load_voice)
     output = tmp_path / "out"
     (output / "audio").mkdir(parents=True)
     for name in (NOTICE_FILE, "audio/old.mp3", "notes.txt"):
@@ -118,7 +118,7 @@ def test_a_voice_that_cannot_be_had_is_one_error(hub, tmp_path):
         (tmp_path / "mine.onnx", "no such file"),
     ]:
         with pytest.raises(sg.SoundscapeError, match=cause):
-            Voice(voice)
+            PiperVoice(voice)
 
 
 def test_bad_input_is_one_error_and_leaves_nothing(tmp_path, cli, monkeypatch):

@@ -9,7 +9,7 @@ from soundscape_gen.corpora.answers import Answer
 from soundscape_gen.corpora.soundmind.items import Item
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES, verdict
 from soundscape_gen.corpora.tally import Parts
-from soundscape_gen.metrics.wer import word_errors, words
+from soundscape_gen.scoring.wer import word_errors, words
 
 # Word errors take time in proportion to the product of the two lengths.
 MOST_WORDS = 50_000

@@ -9,8 +9,8 @@ import numpy as np
 
 from soundscape_gen.corpora.soundscape_bench.events import Event, plain_label, plain_language
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult
-from soundscape_gen.metrics.matching import overlaps
-from soundscape_gen.uaap import EVENT_TYPES, LOUDNESS_DB
+from soundscape_gen.formats.uaap import EVENT_TYPES, LOUDNESS_DB
+from soundscape_gen.scoring.matching import overlaps
 
 FLOOD_RATIO = 3
 # Languages whose shares of captioned speech are further apart than this get a warning.

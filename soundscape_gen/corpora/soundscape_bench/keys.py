@@ -10,7 +10,7 @@ from soundscape_gen.corpora.problems import OnFault, Problem, refuse, shown
 from soundscape_gen.corpora.records import encodable, read_records
 from soundscape_gen.corpora.soundscape_bench.events import Clip, Event, labels_of
 from soundscape_gen.errors import SoundscapeError, suggestion
-from soundscape_gen.uaap import EVENT_TYPES
+from soundscape_gen.formats.uaap import EVENT_TYPES
 
 _LATEST_S = 1e9
 _EVENT_FIELDS = frozenset(Event._fields) - {"extra"}

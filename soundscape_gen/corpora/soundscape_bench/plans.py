@@ -8,7 +8,7 @@ from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import read_jsonl
-from soundscape_gen.metrics.intervals import Floats, intervals, ratios
+from soundscape_gen.scoring.intervals import Floats, intervals, ratios
 
 
 @dataclass

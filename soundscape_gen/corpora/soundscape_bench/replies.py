@@ -16,8 +16,8 @@ from soundscape_gen.corpora.soundscape_bench.reply_text import (
     find_events,
     too_large,
 )
-from soundscape_gen.metrics.wer import LANGUAGE_TAG
-from soundscape_gen.uaap import EVENT_TYPES
+from soundscape_gen.formats.uaap import EVENT_TYPES
+from soundscape_gen.scoring.wer import LANGUAGE_TAG
 
 _TYPES = {name.replace("_", ""): name for name in EVENT_TYPES}
 _TYPE_SEPARATORS = re.compile(r"[\s_\u2010-\u2015-]")

@@ -11,7 +11,7 @@ _FEWEST_BINS, _MOST_BINS = 5, 16
 
 
 @dataclass(frozen=True)
-class Distribution:
+class Histogram:
     """Counts by name, drawn as bars; or, with `edges`, counts between those edges, drawn as columns."""
 
     title: str
@@ -22,18 +22,18 @@ class Distribution:
     absent: str = ""
 
 
-def bars(title: str, unit: str, counts: Iterable[tuple[str, int]], absent: str = "") -> Distribution:
+def bars(title: str, unit: str, counts: Iterable[tuple[str, int]], absent: str = "") -> Histogram:
     rows = [row for row in counts if row[1]]
     if len(rows) > _MOST_BARS:
         rows, rest = rows[: _MOST_BARS - 1], rows[_MOST_BARS - 1 :]
         rows.append((f"{len(rest):,} others", sum(number for _, number in rest)))
-    return Distribution(title, unit, dict(rows), absent=absent)
+    return Histogram(title, unit, dict(rows), absent=absent)
 
 
-def histogram(title: str, unit: str, values: Mapping[int, int], absent: str = "") -> Distribution:
+def histogram(title: str, unit: str, values: Mapping[int, int], absent: str = "") -> Histogram:
     """`values` counts each value rounded down. A bin holds its lower edge."""
     if not values:
-        return Distribution(title, unit, {}, absent=absent)
+        return Histogram(title, unit, {}, absent=absent)
     low, high = min(values), max(values)
     step = int(round_step(high - low + 1, _MOST_BINS - 1, least=1))
     bins: Counter[int] = Counter()
@@ -41,7 +41,7 @@ def histogram(title: str, unit: str, values: Mapping[int, int], absent: str = ""
         bins[value // step] += number
     numbers = range(low // step, max(high // step + 1, low // step + _FEWEST_BINS))
     counts = {f"{n * step:,} to {(n + 1) * step:,}": bins[n] for n in numbers}
-    return Distribution(title, unit, counts, tuple(f"{n * step:,}" for n in (*numbers, numbers.stop)))
+    return Histogram(title, unit, counts, tuple(f"{n * step:,}" for n in (*numbers, numbers.stop)))
 
 
 def round_step(span: float, most_steps: int, least: float = 0.01) -> float:

@@ -9,11 +9,11 @@ from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.events import plain_language
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult, Match
 from soundscape_gen.errors import counted
-from soundscape_gen.metrics.wer import UNSPACED_LANGUAGES, words
 from soundscape_gen.report.pages.audio_links import audio_folder, audio_link
 from soundscape_gen.report.pages.events import drawn, key_facets, shortened
 from soundscape_gen.report.pages.paging import Card, View
 from soundscape_gen.report.pages.split_clips import audio_name, duration_s
+from soundscape_gen.scoring.wer import UNSPACED_LANGUAGES, words
 
 # Beyond these, and one for each key event, a flood of guesses is counted and not drawn.
 _MOST_EXTRAS = 30

@@ -15,7 +15,7 @@ _WARNINGS_IN_VIEW = 3
 
 
 @dataclass(frozen=True)
-class Row:
+class LeaderboardRow:
     name: str
     rank: int | None
     score: Score
@@ -26,7 +26,9 @@ def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[
     """`names` are the models' in the order given, which decides their colours."""
     standings = result.standings if isinstance(result, Comparison) else [Standing(names[0], 1, result)]
     colours = {name: f"var(--series-{number % _COLOURS})" for number, name in enumerate(names)}
-    rows = [Row(s.name, s.rank, s.score, colours.get(s.name, "var(--baseline)")) for s in standings]
+    rows = [
+        LeaderboardRow(s.name, s.rank, s.score, colours.get(s.name, "var(--baseline)")) for s in standings
+    ]
     models = [row for row in rows if row.rank]
     first = models[0].score
     totals = [(name.replace("_", " ").capitalize(), f"{count:,}") for name, count in first.counts.items()]
@@ -46,7 +48,7 @@ def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[
     }
 
 
-def _board(figure: str, rows: Sequence[Row], result: Score | Comparison) -> dict[str, Any]:
+def _board(figure: str, rows: Sequence[LeaderboardRow], result: Score | Comparison) -> dict[str, Any]:
     highest = max(max(row.score.figures[figure] or 0, *row.score.intervals[figure] or (0,)) for row in rows)
     board = {"figure": figure, "ticks": axis(highest if len(rows) > 1 else 1), "verdict": ""}
     if isinstance(result, Comparison) and (tests := [t for t in result.tests if t.figure == figure]):
@@ -59,7 +61,7 @@ def _board(figure: str, rows: Sequence[Row], result: Score | Comparison) -> dict
     return board
 
 
-def _breakdown(name: str, models: Sequence[Row]) -> dict[str, Any] | None:
+def _breakdown(name: str, models: Sequence[LeaderboardRow]) -> dict[str, Any] | None:
     first = models[0].score
     # A single group only repeats the score.
     if not name.startswith("by_") or len(first.breakdowns[name]) < 2:
@@ -77,7 +79,7 @@ def _breakdown(name: str, models: Sequence[Row]) -> dict[str, Any] | None:
     return {"name": name.removeprefix("by_"), "figure": figure, "unit": unit, "groups": groups}
 
 
-def _sweep(rows: Sequence[Row]) -> dict[str, Any] | None:
+def _sweep(rows: Sequence[LeaderboardRow]) -> dict[str, Any] | None:
     """Positions are hundredths of the plot, from its top left corner."""
     sweeps = [(row, row.score.sweep) for row in rows if row.score.sweep]
     if not sweeps:

@@ -6,12 +6,12 @@ from typing import Any
 
 from soundscape_gen.corpora.soundscape_bench.events import plain_label
 from soundscape_gen.errors import counted
+from soundscape_gen.formats.uaap import LOUDNESS_DB
 from soundscape_gen.report.pages import split_cards
-from soundscape_gen.report.pages.charts import Distribution, bars, histogram
+from soundscape_gen.report.pages.charts import Histogram, bars, histogram
 from soundscape_gen.report.pages.events import LAYER_NAMES, language_name
 from soundscape_gen.report.pages.split_clips import SplitClip, duration_s
 from soundscape_gen.split.manifest import Manifest
-from soundscape_gen.uaap import LOUDNESS_DB
 
 _SILENT = {
     split_cards.MISSING: "The audio of {} is missing, so there is no player or waveform. The timelines "
@@ -86,7 +86,7 @@ class SplitSummary:
             "more_credits": max(0, len(credits) - _MOST_CREDITS),
         }
 
-    def _distributions(self) -> list[Distribution]:
+    def _distributions(self) -> list[Histogram]:
         unmeasured = "Nothing was measured." if self._has_plans else _NO_PLANS
         layers = [(name, self._layers[layer]) for layer, name in LAYER_NAMES.items()]
         speakers = [(counted(number, "speaker"), clips) for number, clips in sorted(self._speakers.items())]

@@ -10,9 +10,9 @@ import numpy as np
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.envelope import energy
 from soundscape_gen.audio.sound import BadAudioError, Samples
-from soundscape_gen.compose.plan import Measured, Plan
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import parse_json
+from soundscape_gen.formats.plan import Measured, Plan
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.mixer import Mixer, amplitude
 from soundscape_gen.split.checks.events import Expected, check_events, describe

@@ -11,7 +11,7 @@ from soundscape_gen.audio.encode import encode
 from soundscape_gen.audio.envelope import audible_bounds, energy, envelope, frame_samples
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import k_weighted, without_treble
-from soundscape_gen.compose.plan import REFERENCE_LUFS, Event, Measured, Plan
+from soundscape_gen.formats.plan import REFERENCE_LUFS, Measured, Plan, PlanEvent
 from soundscape_gen.render.meter import snr_db
 from soundscape_gen.split.checks.keys import Findings
 from soundscape_gen.split.checks.signal import independent_lufs
@@ -46,7 +46,7 @@ def check_events(heard: Samples, expected: Expected, plan: Plan, measured: Measu
                 yield from ((check, f"{describe(number, event, plan)} {fault}") for check, fault in faults)
 
 
-def describe(number: int, event: Event, plan: Plan) -> str:
+def describe(number: int, event: PlanEvent, plan: Plan) -> str:
     start, end = event.start_sample / plan.sample_rate, event.end_sample / plan.sample_rate
     return f"event {number} ({event.layer}, {start:.2f}-{end:.2f} s)"
 
@@ -87,7 +87,12 @@ def _check_presence(heard: Samples, expected: Expected, plan: Plan) -> Findings:
 
 
 def _check_event(
-    event: Event, samples: Samples, weighted_mix: Samples, plan: Plan, measured: Measured, recorded_db: float
+    event: PlanEvent,
+    samples: Samples,
+    weighted_mix: Samples,
+    plan: Plan,
+    measured: Measured,
+    recorded_db: float,
 ) -> Iterator[tuple[str, str]]:
     rate = plan.sample_rate
     # At the reference, where the planner levelled it: the standard's absolute gate depends on the gain.

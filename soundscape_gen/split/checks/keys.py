@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from soundscape_gen.compose.plan import Plan
-from soundscape_gen.split.key import answer_key
-from soundscape_gen.split.key_schema import AnswerKey
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.key_schema import AnswerKey
+from soundscape_gen.formats.plan import Plan
 
 Findings = Iterator[tuple[str, str]]
 

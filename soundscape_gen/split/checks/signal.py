@@ -7,7 +7,7 @@ import soxr
 from soundscape_gen.audio.envelope import decibels, energy, envelope, frame_samples
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import k_weighted
-from soundscape_gen.compose.plan import Measured, Plan
+from soundscape_gen.formats.plan import Measured, Plan
 from soundscape_gen.render.meter import CONTOUR_FLOOR_DB, Levels
 from soundscape_gen.split.checks.keys import Findings
 

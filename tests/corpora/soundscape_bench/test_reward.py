@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soundscape_gen import RewardScorer, SoundscapeError, load_corpus
-from soundscape_gen.uaap import EVENT_TYPES
+from soundscape_gen.formats.uaap import EVENT_TYPES
 from tests.scoring_helpers import lexical_score, sound, speech, write_split
 
 reward = RewardScorer("lexical", metric="reward")

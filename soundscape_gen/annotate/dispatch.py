@@ -1,0 +1,145 @@
+"""Ask for every reply that the journal lacks, a bounded number at a time."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from soundscape_gen.annotate.annotators import Annotator
+from soundscape_gen.annotate.journal import Journal, JournalEntry, RawReply
+from soundscape_gen.annotate.tasks import AnnotationItem, Task
+from soundscape_gen.annotate.windows import Window, windows_of
+from soundscape_gen.audio.sound import BadAudioError
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.models.chat import RequestFailedError
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], None]
+
+
+@dataclass
+class _Work:
+    """An item whose windows are being asked. The thread that ends the last of them finishes it."""
+
+    item: AnnotationItem
+    checksum: str = ""
+    windows: Sequence[Window] = field(default_factory=list)
+    waiting: int = 0
+    error: str | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass(frozen=True)
+class Dispatcher:
+    task: Task
+    instruction: str
+    window_s: float | None
+    annotator: Annotator
+    settings: dict[str, Any]
+    journal: Journal
+    on_finished: Callable[[], object]
+
+    def run(self, items: Sequence[AnnotationItem], concurrency: int) -> None:
+        _run_jobs(self._jobs(items), concurrency)
+
+    def _jobs(self, items: Sequence[AnnotationItem]) -> Iterator[Job]:
+        decoded, windows = b"", list[Window]()
+        for item in items:
+            work = _Work(item)
+            try:
+                file = item.read()
+                if not windows or file != decoded:  # Questions about one recording follow each other.
+                    windows = []
+                    decoded, windows = file, windows_of(file, self.window_s)
+            except BadAudioError as error:
+                work.error = f"{item.audio} can't be decoded: {error}."
+            except SoundscapeError as error:
+                work.error = str(error)
+            if work.error:
+                self._finish(work)
+                continue
+            work.checksum, work.windows = item.checksum(file), windows
+            answered = self._replies(item)
+            lacking = [window for window in windows if window.start_s not in answered]
+            work.waiting = len(lacking)
+            yield from [partial(self._hear, work, one) for one in lacking] or [partial(self._finish, work)]
+
+    def _hear(self, work: _Work, window: Window) -> None:
+        try:
+            text = self.task.request(self.instruction, work.item, window)
+            self._ask(work, text, window, start_s=window.start_s, end_s=window.end_s)
+        except RequestFailedError as error:
+            work.error = str(error)
+        with work.lock:
+            work.waiting -= 1
+            is_last = not work.waiting
+        if is_last:
+            self._finish(work)
+
+    def _ask(self, work: _Work, text: str, window: Window, **times: float) -> str:
+        reply = self.annotator.ask(text, window)
+        self._record(work, [RawReply(**times, text=reply.text, finish_reason=reply.finish_reason)])
+        return reply.text
+
+    def _finish(self, work: _Work) -> None:
+        prediction = None
+        try:
+            prediction = None if work.error else self._prediction(work)
+        except RequestFailedError as error:
+            work.error = str(error)
+        if work.error:
+            log.warning("%s failed: %s", work.item.id, work.error)
+        self._record(work, [], prediction=prediction, error=work.error)
+        self.on_finished()
+
+    def _prediction(self, work: _Work) -> object:
+        known = self._replies(work.item)
+        replies = [known[window.start_s] for window in work.windows]
+        if len(replies) == 1:
+            return replies[0].text
+
+        def conclude(text: str) -> str:
+            # OpenAI's audio models refuse a request without audio.
+            return known[None].text if None in known else self._ask(work, text, work.windows[-1])
+
+        assert self.task.combine
+        return self.task.combine(self.instruction, work.item, replies, conclude)
+
+    def _replies(self, item: AnnotationItem) -> dict[float | None, RawReply]:
+        record = self.journal.records.get(item.id)
+        return {reply.start_s: reply for reply in record.replies} if record else {}
+
+    def _record(self, work: _Work, replies: list[RawReply], **outcome: Any) -> None:
+        about: dict[str, Any] = {"id": work.item.id, "settings": self.settings, "input_sha256": work.checksum}
+        self.journal.add(JournalEntry(**about, replies=replies, **outcome))
+
+
+def _run_jobs(jobs: Iterable[Job], at_once: int) -> None:
+    """An error lets the jobs in flight end, as their replies are paid for. Ctrl-C doesn't wait for them."""
+    if at_once == 1:
+        for job in jobs:
+            job()
+        return
+    slots, errors = threading.Semaphore(at_once), list[Exception]()
+
+    def work(job: Job) -> None:
+        try:
+            job()
+        except Exception as error:
+            errors.append(error)
+        finally:
+            slots.release()
+
+    for job in jobs:
+        slots.acquire()
+        if errors:
+            slots.release()
+            break
+        threading.Thread(target=work, args=(job,), daemon=True).start()
+    for _ in range(at_once):
+        slots.acquire()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,165 @@
+"""The file of predictions, which also holds the raw replies from which a run is resumed.
+
+While a run lasts, each reply is added to a journal beside the file. When it ends, the file is replaced
+whole and the journal removed; after a kill, the next run reads both.
+"""
+
+import fcntl
+import logging
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic import BaseModel, ValidationError
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.files import json_line, parse_json, read_jsonl, write_chunks
+
+log = logging.getLogger(__name__)
+
+
+class RawReply(BaseModel):
+    """What the model said to one window, or without times, to its own notes on all windows."""
+
+    start_s: float | None = None
+    end_s: float | None = None
+    text: str
+    finish_reason: str | None = None
+
+
+class JournalEntry(BaseModel):
+    """A line of the file. It has a prediction or an error; in the journal, perhaps neither yet."""
+
+    id: str
+    prediction: Any = None
+    error: str | None = None
+    settings: dict[str, Any]
+    input_sha256: str
+    replies: list[RawReply]
+
+
+class Journal:
+    """Threads may share it. `records` holds all that is known of each item."""
+
+    def __init__(self, file: BinaryIO, id_field: str, records: dict[str, JournalEntry]) -> None:
+        self._file, self._id_field, self._lock = file, id_field, threading.Lock()
+        self.records = records
+
+    def add(self, news: JournalEntry) -> JournalEntry:
+        """Keep an item's new replies and outcome, and return all that is known of it."""
+        with self._lock:
+            if not self._file.closed:  # A reply may arrive after Ctrl-C.
+                self._file.write(_line(news, self._id_field))
+                self._file.flush()
+            return _merge(self.records, news)
+
+    def save(self, path: Path, order: Iterable[str]) -> None:
+        with self._lock:
+            if self.records:
+                records = [self.records[item] for item in order if item in self.records]
+                for record in records:
+                    if record.prediction is None and record.error is None:
+                        record.error = "the run stopped before this item was finished."
+                write_chunks(path, (_line(record, self._id_field) for record in records))
+            Path(self._file.name).unlink()
+            self._file.close()
+
+
+@contextmanager
+def open_journal(
+    path: Path, id_field: str, settings: dict[str, Any], inputs: Mapping[str, Any], force: bool
+) -> Iterator[Journal]:
+    """`inputs` maps each item's id, in order, to a function that gives the checksum of its input."""
+    if path.exists() and not path.is_file():
+        raise SoundscapeError(f"{path}: not a file. Name the JSONL file to write, such as model.jsonl.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f"{path.name}.unfinished")
+    with aside.open("a+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SoundscapeError(
+                f"{path}: another run is writing it. Wait for it, or choose another file."
+            ) from None
+        records: dict[str, JournalEntry] = {}
+        try:
+            for source, lines in ((path, _saved_lines(path)), (aside, _journal_lines(file))):
+                try:
+                    earlier = _resumable(lines, id_field, settings, inputs)
+                except _ForeignError as error:
+                    if not force:
+                        raise SoundscapeError(
+                            f"{source}: {error}. Choose another file, or pass --force to replace it."
+                        ) from None
+                    log.info("Replacing %s: %s.", source, error)
+                    if source == aside:
+                        file.truncate(0)
+                else:
+                    for record in earlier:
+                        _merge(records, record)
+        except BaseException:
+            if not aside.stat().st_size:
+                aside.unlink()
+            raise
+        file.write(b"\n")  # Ends the line that a kill may have cut short.
+        journal = Journal(file, id_field, records)
+        try:
+            yield journal
+        finally:
+            journal.save(path, inputs)
+
+
+class _ForeignError(Exception):
+    """Why a file is not an earlier run of the same job."""
+
+
+def _saved_lines(path: Path) -> Iterator[dict[str, Any]]:
+    try:
+        yield from (line for _, line in read_jsonl(path)) if path.exists() else ()
+    except SoundscapeError as error:
+        raise _ForeignError(str(error).removeprefix(f"{path}, ").rstrip(".")) from None
+
+
+def _journal_lines(file: BinaryIO) -> Iterator[dict[str, Any]]:
+    file.seek(0)
+    for line in file:
+        with suppress(SoundscapeError):  # A line that a kill cut short.
+            yield parse_json(line, "")
+
+
+def _resumable(
+    lines: Iterable[dict[str, Any]], id_field: str, settings: dict[str, Any], inputs: Mapping[str, Any]
+) -> list[JournalEntry]:
+    records = []
+    for line in lines:
+        try:
+            record = JournalEntry.model_validate({**line, "id": line.get(id_field)})
+        except (ValidationError, TypeError):
+            raise _ForeignError("`annotate` didn't write it for this corpus") from None
+        if record.id not in inputs:
+            raise _ForeignError(f"it holds {record.id!r:.60}, which this corpus doesn't have")
+        # A failure that brought no reply cost nothing, and other settings may be what mends it.
+        if not record.replies:
+            continue
+        for name, value in settings.items():
+            if (before := record.settings.get(name)) != value:
+                raise _ForeignError(f"it was made with the {name} {before!r:.100}, not {value!r:.100}")
+        if inputs[record.id]() != record.input_sha256:
+            raise _ForeignError(f"it was made from other audio, or another question, for {record.id}")
+        records.append(record)
+    return records
+
+
+def _merge(records: dict[str, JournalEntry], news: JournalEntry) -> JournalEntry:
+    before = records[news.id].replies if news.id in records else []
+    replies = {reply.start_s: reply for reply in [*before, *news.replies]}
+    in_order = sorted(replies.values(), key=lambda reply: (reply.start_s is None, reply.start_s or 0))
+    records[news.id] = news.model_copy(update={"replies": in_order})
+    return records[news.id]
+
+
+def _line(record: JournalEntry, id_field: str) -> bytes:
+    fields = record.model_dump(exclude_none=True)
+    return json_line({id_field: fields.pop("id"), **fields}).encode(errors="replace")

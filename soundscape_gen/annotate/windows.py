@@ -1,0 +1,73 @@
+"""A recording in windows that a model can take."""
+
+import io
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from soundscape_gen.audio.decode import decode
+from soundscape_gen.audio.encode import encode
+from soundscape_gen.audio.sound import Samples
+from soundscape_gen.models.chat import ChatAudio
+from soundscape_gen.models.whisper import SAMPLE_RATE
+
+# Base64 adds a third, which keeps a request under 20 MB.
+MOST_SENT_BYTES = 12 * 2**20
+_BITRATE_KBPS = 64
+_FRAME_SAMPLES = SAMPLE_RATE // 5
+# The share of a window, at its end, in which the cut may fall.
+_SEARCHED = 0.2
+
+
+@dataclass(frozen=True)
+class Window:
+    """`samples` are at 16 kHz. `file` is the corpus's own file, if the window is all of it."""
+
+    start_s: float
+    end_s: float
+    samples: Samples = field(repr=False)
+    file: bytes | None = field(repr=False)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.file is not None
+
+    def audio(self) -> ChatAudio:
+        """The file itself where a server can take it, since that is what the key is true of."""
+        if self.file and len(self.file) <= MOST_SENT_BYTES:
+            if self.file[:4] == b"RIFF":
+                return ChatAudio(self.file, "wav")
+            if _is_mp3(self.file):
+                return ChatAudio(self.file, "mp3")
+        buffer, is_small = io.BytesIO(), 2 * len(self.samples) <= MOST_SENT_BYTES
+        encode([self.samples], buffer, "wav" if is_small else "mp3", SAMPLE_RATE, _BITRATE_KBPS)
+        return ChatAudio(buffer.getvalue(), "wav" if is_small else "mp3")
+
+
+def windows_of(file: bytes, window_s: float | None) -> list[Window]:
+    """Windows of at most `window_s` that join up to the whole. Raises BadAudioError."""
+    samples = decode(file, SAMPLE_RATE).samples
+    cuts = _cuts(samples, int(window_s * SAMPLE_RATE) if window_s else len(samples))
+    whole = file if len(cuts) == 2 else None
+    return [
+        Window(round(start / SAMPLE_RATE, 3), round(end / SAMPLE_RATE, 3), samples[start:end], whole)
+        for start, end in pairwise(cuts)
+    ]
+
+
+def _cuts(samples: Samples, longest: int) -> list[int]:
+    """Each at the quietest moment on offer, to spare words. None leaves a sliver for the last window."""
+    cuts = [0]
+    while len(samples) - cuts[-1] > longest:
+        latest = min(cuts[-1] + longest, len(samples) - longest // 4)
+        count = math.ceil(_SEARCHED * longest / _FRAME_SAMPLES)
+        frames = samples[latest - count * _FRAME_SAMPLES : latest].reshape(count, -1)
+        frames_back = int(np.square(frames).sum(axis=1)[::-1].argmin())
+        cuts.append(latest - frames_back * _FRAME_SAMPLES - _FRAME_SAMPLES // 2)
+    return [*cuts, len(samples)]
+
+
+def _is_mp3(file: bytes) -> bool:
+    return file[:3] == b"ID3" or (file[0] == 0xFF and file[1] & 0xE6 == 0xE2)

@@ -1,0 +1,82 @@
+"""Dealing pieces so that all of them are used before any is used again."""
+
+import heapq
+import math
+from collections.abc import Callable, Container, Sequence
+
+from soundscape_gen.rng import Rng, fraction, mixed
+
+
+class WeightedRoundRobin:
+    """Gives groups their turns in proportion to their weights, in a seeded order.
+
+    A group's k-th turn falls due at a random moment between k and k + `slack`, divided by its weight.
+    A group that is passed over stays at the front, and one that is used out of turn waits the longer.
+    """
+
+    def __init__(self, weights: Sequence[float], name: str, start: float = 0, slack: float = 1) -> None:
+        self._weights, self._salt, self._slack = weights, int(fraction(name) * 2**63), slack
+        self.turns = [math.floor(start * weight) for weight in weights]
+        if start:
+            self.turns = [turns + (self._due(group) < start) for group, turns in enumerate(self.turns)]
+        self._queue = [(self._due(group), group, turns) for group, turns in enumerate(self.turns)]
+        heapq.heapify(self._queue)
+
+    def first(self, allowed: Callable[[int], bool] | None = None) -> int | None:
+        """The allowed group whose turn is due soonest."""
+        queue, passed, found = self._queue, [], None
+        while queue and found is None:
+            _, group, turns = queue[0]
+            if turns != self.turns[group]:
+                heapq.heappop(queue)
+            elif allowed is None or allowed(group):
+                found = group
+            else:
+                passed.append(heapq.heappop(queue))
+        for entry in passed:
+            heapq.heappush(queue, entry)
+        return found
+
+    def use(self, group: int) -> None:
+        self.turns[group] += 1
+        heapq.heappush(self._queue, (self._due(group), group, self.turns[group]))
+
+    def _due(self, group: int) -> float:
+        turns = self.turns[group]
+        return (turns + self._slack * mixed(self._salt + (group << 32) + turns)) / self._weights[group]
+
+
+class ShuffledSampler:
+    """Pieces in groups, such as one speaker's. Each group is shuffled anew for each round through it.
+
+    `start` is how many rounds were dealt before, and may be a fraction.
+    """
+
+    def __init__(self, groups: Sequence[Sequence[int]], name: str, start: float = 0) -> None:
+        self.groups, self._name = groups, name
+        self._rota = WeightedRoundRobin([len(group) for group in groups], name, start)
+        self._shuffled: dict[int, tuple[int, list[int]]] = {}
+        self._size = sum(map(len, groups))
+        self._dealt = 0
+        self.next_group = self._rota.first
+
+    @property
+    def rounds_dealt(self) -> float:
+        return self._dealt / self._size if self._dealt else 0
+
+    def top(self, group: int, taken: Container[int]) -> int:
+        """The piece that `deal` would give: the group's next one that isn't taken, if there is such a one."""
+        round_number, place = divmod(self._rota.turns[group], len(self.groups[group]))
+        shuffled_for, order = self._shuffled.get(group, (-1, []))
+        if shuffled_for != round_number:
+            order = Rng(self._name, group, round_number).shuffled(self.groups[group])
+            self._shuffled[group] = round_number, order
+        for later in range(place, len(order)):
+            if order[later] not in taken:
+                order[place], order[later] = order[later], order[place]
+                break
+        return order[place]
+
+    def deal(self, group: int) -> None:
+        self._rota.use(group)
+        self._dealt += 1

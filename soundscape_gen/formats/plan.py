@@ -1,0 +1,188 @@
+"""A plan: everything that decides a clip, as plain data. It is a line of plans.jsonl."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.recipe.schema import AudioFormat, NoiseColour, SampleRate
+from soundscape_gen.formats.uaap import BED_LAYERS, Layer
+
+FORMAT_VERSION = 1
+# The loudness of an event at a level of 0 dB, before the master gain.
+REFERENCE_LUFS = -23.0
+LONGEST_TAIL_S = 5
+
+Count = Annotated[int, Field(ge=0, le=2**30 - 64)]
+Decibels = Annotated[float, Field(ge=-300, le=300)]
+# These two become parts of paths.
+Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+ClipId = Annotated[str, Field(pattern=r"^clip_\d{3,12}$")]
+
+
+def clip_id(index: int) -> str:
+    return f"clip_{index:03d}"
+
+
+# Never changed, but not frozen: that nearly doubles the cost of making one, which shows in planning.
+@dataclass(kw_only=True, slots=True)
+class PieceRef:
+    """A piece, with all that it takes to label it and to find it again."""
+
+    source: str
+    layer: Layer
+    checksum: Checksum
+    source_speaker: str | None = None
+    origin: dict[str, str | None]
+    labels: dict[str, str]
+    # These outrank the labels.
+    corrections: dict[str, str | None] = field(default_factory=dict)
+
+    def label(self, name: str) -> str | None:
+        return self.corrections[name] if name in self.corrections else self.labels.get(name)
+
+    def known_labels(self) -> dict[str, str]:
+        return {name: text for name, text in {**self.labels, **self.corrections}.items() if text}
+
+
+@dataclass(kw_only=True, slots=True)
+class PlanEvent(PieceRef):
+    speaker_id: str | None = None
+    start_sample: Count
+    end_sample: Count
+    # Its loudness as it really plays, relative to REFERENCE_LUFS.
+    level_db: Decibels
+    # Applied to the pool's piece, whose highest sample is at full scale.
+    gain_db: Decibels
+    # Where in the trimmed piece it starts. A piece that runs out loops, with this crossfade.
+    offset_sample: Count = 0
+    crossfade_samples: Count = 0
+    # Fades and ducking: (samples from its start, amplitude), joined by straight lines.
+    shape: tuple[tuple[Count, float], ...] = ()
+
+    @property
+    def is_bed(self) -> bool:
+        return self.layer in BED_LAYERS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Room:
+    """A recorded impulse response, or else a synthetic one."""
+
+    response: PieceRef | None = None
+    rt60_s: Annotated[float, Field(ge=0, le=LONGEST_TAIL_S)] = 0
+    direct_db: Decibels = 0
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Noise:
+    level_db: Decibels
+    colour: NoiseColour
+    seed: Annotated[int, Field(ge=0)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acoustics:
+    room: Room | None
+    telephone: bool
+    noise: Noise | None
+    # How long an event rings on after its end.
+    tail_samples: Annotated[int, Field(ge=0, le=2**19)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """The clips of one scene differ in the value of this setting alone."""
+
+    setting: str
+    value: float
+    scene: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """What rendering found. Keys never read it."""
+
+    master_gain_db: Decibels
+    lufs: float | None
+    true_peak_db: float | None
+    # The clip is quieter than its target, because the peak limit binds.
+    peak_limited: bool
+    # Whether loudness and peak come from decoding the whole file.
+    decoded: bool
+    # For each event, in key order.
+    snr_db: tuple[float, ...]
+    # For each event, the gain that restores its level after a room or a telephone line. Empty without them.
+    makeup_db: tuple[Decibels, ...] = ()
+    # The level of each second, by which `verify` knows the clip without its sources.
+    contour_db: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    format_version: int = FORMAT_VERSION
+    clip_id: ClipId
+    sample_rate: SampleRate
+    samples: Count
+    format: AudioFormat
+    bitrate_kbps: int
+    target_lufs: Decibels
+    peak_limit_db: Decibels
+    min_snr_db: Decibels
+    threshold_db: Decibels
+    # Optional events that were drawn, but had no place where they could be heard.
+    left_out: int = 0
+    channel: Acoustics | None = None
+    variant: Variant | None = None
+    # In key order.
+    events: tuple[PlanEvent, ...]
+    measured: Measured | None = None
+
+    @property
+    def index(self) -> int:
+        return int(self.clip_id.removeprefix("clip_"))
+
+    @property
+    def tail_samples(self) -> int:
+        return self.channel.tail_samples if self.channel else 0
+
+    @property
+    def pieces(self) -> tuple[PieceRef, ...]:
+        """Those of its events, and its room's."""
+        room = self.channel.room if self.channel else None
+        return (*self.events, room.response) if room and room.response else self.events
+
+    @property
+    def duration_s(self) -> float:
+        return self.samples / self.sample_rate
+
+
+def plan_to_json(plan: Plan) -> dict[str, Any]:
+    data: dict[str, Any] = _adapter().dump_python(plan)
+    return data
+
+
+def plan_from_json(data: dict[str, Any], where: str) -> Plan:
+    version = data.get("format_version")
+    if version != FORMAT_VERSION:
+        raise SoundscapeError(
+            f"{where}: its format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}. "
+            "If a later soundscape-gen wrote it, upgrade."
+        )
+    try:
+        plan = _adapter().validate_python(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise SoundscapeError(f"{where}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
+    for number, event in enumerate(plan.events):
+        if not event.start_sample < event.end_sample <= plan.samples:
+            raise SoundscapeError(f"{where}: events.{number} doesn't lie within its clip.")
+    return plan
+
+
+@cache
+def _adapter() -> TypeAdapter[Plan]:
+    return TypeAdapter(Plan)

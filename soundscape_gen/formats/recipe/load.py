@@ -1,0 +1,162 @@
+"""From a name, a file or a mapping, and the user's overrides, to a checked recipe."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from soundscape_gen.errors import SoundscapeError, listing, suggestion
+from soundscape_gen.formats.recipe.plain_yaml import MAX_BYTES, MAX_DEPTH, dump_yaml, parse_yaml
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.section import UnknownKeyError
+from soundscape_gen.formats.recipe.sources import BUILTIN
+from soundscape_gen.formats.uaap import LAYERS
+
+PathLike = str | os.PathLike[str]
+RecipeLike = PathLike | Mapping[str, Any]
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def shipped_recipes() -> dict[str, Path]:
+    # A wheel has them inside the package, a checkout beside it.
+    folder = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
+    """The values of `--set KEY=YAML`, in the order in which they apply."""
+    settings: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not equals or not key:
+            raise SoundscapeError(
+                f"--set {assignment:.80}: expected KEY=VALUE, as in audio.bitrate_kbps=128."
+            )
+        settings.pop(key, None)
+        settings[key] = parse_yaml(value, f"--set {key:.80}")[0]
+    return settings
+
+
+def load_recipe(
+    recipe: RecipeLike, settings: Mapping[str, Any] | None = None, sources: PathLike | None = None
+) -> Recipe:
+    """Paths in the result are absolute. `sources` applies first, then `settings` by their dotted keys."""
+    data, lines, where, home = _read(recipe)
+    _anchor_paths(data, home)
+    if sources is not None:
+        data["sources"] = _folder_sources(Path(sources), data.get("sources"))
+    settings = settings or {}
+    for key, value in settings.items():
+        _assign(data, key, copy.deepcopy(value))
+    _anchor_paths(data, Path.cwd())
+    try:
+        return Recipe.model_validate(data)
+    except ValidationError as error:
+        key, problem = _explain(error)
+        if any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in settings):
+            raise SoundscapeError(f"{key}: {problem}") from error
+        line = lines.get(key) or lines.get(key.rpartition(".")[0])
+        raise SoundscapeError(f"{where}{f', line {line}' if line else ''}: {key}: {problem}") from error
+
+
+def portable_yaml(recipe: Recipe) -> str:
+    """The recipe as a split stores it: each path is reduced to its last name."""
+    data = recipe.written()
+    data["exclude"] = [f"../{Path(split).name}" for split in recipe.exclude]
+    for source in data["sources"].values():
+        if not source.get("folder", BUILTIN).startswith(BUILTIN):
+            source["folder"] = Path(source["folder"]).name
+    return dump_yaml(data)
+
+
+def layer_folders(root: Path) -> dict[str, Path]:
+    """The layers that a folder has, in any letter case."""
+    if not root.is_dir():
+        raise SoundscapeError(f"--sources {root}: no such folder.")
+    children = {child.name.lower(): child for child in sorted(root.iterdir()) if child.is_dir()}
+    return {layer: children[layer] for layer in LAYERS if layer in children}
+
+
+def _read(recipe: RecipeLike) -> tuple[dict[str, Any], dict[str, int], str, Path]:
+    if isinstance(recipe, Mapping):
+        return copy.deepcopy(dict(recipe)), {}, "the recipe", Path.cwd()
+    name, shipped = os.fspath(recipe), shipped_recipes()
+    is_file = Path(name).exists() and not Path(name).is_dir()
+    if not is_file and name not in shipped:
+        raise SoundscapeError(
+            f"{name}: neither a recipe file nor a shipped recipe. {suggestion(name, shipped)}"
+        )
+    path = Path(name) if is_file else shipped[name]
+    with path.open("rb") as file:
+        data, lines = parse_yaml(file.read(MAX_BYTES + 1), name)
+    if not isinstance(data, dict):
+        raise SoundscapeError(f"{name}: a recipe is a YAML mapping, with lines such as `clips: 12`.")
+    data.setdefault("name", path.stem)
+    return data, lines, name, path.absolute().parent
+
+
+def _anchor_paths(data: dict[str, Any], home: Path) -> None:
+    """A relative path starts at the recipe's folder or, if it is only there, at the working directory."""
+
+    def anchored(given: Any) -> Any:
+        if not isinstance(given, str | os.PathLike) or str(given).startswith(BUILTIN):
+            return given
+        path = Path(given).expanduser()
+        start = Path.cwd() if path.exists() and not (home / path).exists() else home
+        return os.path.normpath(start / path)
+
+    if isinstance(excluded := data.get("exclude"), str | os.PathLike | list | tuple):
+        data["exclude"] = list(map(anchored, excluded if isinstance(excluded, list | tuple) else [excluded]))
+    if isinstance(data.get("sources"), dict):
+        for source in data["sources"].values():
+            if isinstance(source, dict) and "folder" in source:
+                source["folder"] = anchored(source["folder"])
+
+
+def _folder_sources(root: Path, before: Any) -> dict[str, Any]:
+    """A source per layer folder. It keeps the fields and filter of a folder source of the same name."""
+    folders = layer_folders(root)
+    if not folders:
+        raise SoundscapeError(
+            f"--sources {root}: it has none of the folders {listing(LAYERS)}. "
+            "Put each layer's audio and its metadata.jsonl or metadata.csv in a folder of that name."
+        )
+    sources = {}
+    for layer, folder in folders.items():
+        old = before.get(layer) if isinstance(before, dict) else None
+        kept = old if isinstance(old, dict) and not {"dataset", "python"} & old.keys() else {}
+        sources[layer] = {**kept, "folder": folder}
+    return sources
+
+
+def _assign(data: dict[str, Any], key: str, value: Any) -> None:
+    *sections, last = key.split(".")
+    if len(sections) >= MAX_DEPTH:
+        raise SoundscapeError(f"--set {key:.80}: over the limit of {MAX_DEPTH} levels of nesting.")
+    for section in sections:
+        # A copy, because a YAML alias makes two sections one object.
+        data[section] = dict(data[section]) if isinstance(data.get(section), dict) else {}
+        data = data[section]
+    data[last] = value
+
+
+def _explain(error: ValidationError) -> tuple[str, str]:
+    """The dotted key and the cause of the first fault."""
+    fault = error.errors()[0]
+    place = [str(part)[:80] for part in fault["loc"] if part != "[key]"]
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKeyError):
+        place.append(cause.key[:80])
+    if isinstance(cause, ValueError):
+        problem = str(cause)
+    elif fault["type"] == "missing":
+        problem = "this key is needed"
+    elif fault["type"] in ("model_type", "dict_type"):
+        problem = f"expected keys and values, not {fault['input']!r:.60}"
+    else:
+        problem = f"{fault['msg'].replace('Input should be', 'expected')}, not {fault['input']!r:.60}"
+    return ".".join(place) or "the top level", problem if problem.endswith(("?", ".")) else f"{problem}."

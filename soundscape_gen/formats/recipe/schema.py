@@ -1,0 +1,296 @@
+"""Every key of a recipe, with its default and its limits."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from soundscape_gen.errors import suggestion
+from soundscape_gen.formats.recipe.distribution import Distribution, Within, positive_weights
+from soundscape_gen.formats.recipe.section import Section, setting
+from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.uaap import LAYERS, Layer
+from soundscape_gen.languages import language_code
+
+FORMAT_VERSION = 1
+MAX_CLIP_S = 4 * 3600
+MAX_EVENTS = 10_000
+SNR_CAP_DB = 60
+
+AudioFormat = Literal["mp3", "wav", "flac"]
+NoiseColour = Literal["white", "pink", "brown"]
+StemsPer = Literal["event", "layer"]
+SampleRate = Literal[8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000]
+
+Share = Annotated[Distribution, Within(0, 1)]
+Pause = Annotated[Distribution, Within(0, 600)]
+Length = Annotated[Distribution, Within(0.05, 600)]
+Level = Annotated[Distribution, Within(-40, 20)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+# Names with their weights, also as {choice: ...}; or one name.
+_Weights = dict[str, float] | dict[Literal["choice"], dict[str, float]] | str | None
+
+
+def mp3_bitrates(sample_rate: int) -> tuple[int, ...]:
+    """The bitrates that LAME has at a rate. It would swap any other for one of these, unasked."""
+    if sample_rate >= 32_000:
+        return (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+    low = (8, 16, 24, 32, 40, 48, 56, 64)
+    return (*low, 80, 96, 112, 128, 144, 160) if sample_rate >= 16_000 else low
+
+
+class AudioSettings(Section):
+    sample_rate: SampleRate = setting(16000, "In Hz. Clips are mono.")
+    format: AudioFormat = setting("mp3", "wav and flac are 16-bit.")
+    bitrate_kbps: Annotated[Distribution, Within(8, 320, whole=True)] = setting(64, "The mp3's bitrate.")
+
+    @model_validator(mode="after")
+    def _bitrate_exists(self) -> Self:
+        known, wanted = mp3_bitrates(self.sample_rate), self.bitrate_kbps
+        named = wanted.weights or ([wanted.low] if wanted.low == wanted.high else [])
+        in_range = any(wanted.low <= bitrate <= wanted.high for bitrate in known)
+        if self.format == "mp3" and not (in_range and all(bitrate in known for bitrate in named)):
+            raise ValueError(
+                f"mp3 at {self.sample_rate} Hz has no bitrate_kbps of {wanted.spec}. "
+                f"Set audio.bitrate_kbps to one of {', '.join(map(str, known))}"
+            )
+        return self
+
+
+class MasterSettings(Section):
+    lufs: Annotated[Distribution, Within(-50, -1)] = setting(-23, "The loudness of each decoded clip.")
+    true_peak_db: Annotated[Distribution, Within(-40, 0)] = setting(-1, "The limit on its true peak.")
+
+
+class PoolSettings(Section):
+    seed: int = setting(0, "Chooses the pieces, where a source has more than `pieces`.")
+    pieces: int = setting(2000, "The most pieces to take from each source.", ge=1, le=10_000_000)
+    threshold_db: float = setting(40, "A frame this far under a piece's loudest is inaudible.", ge=10, le=80)
+
+
+class SpeechSettings(Section):
+    turns: Annotated[Distribution, Within(0, MAX_EVENTS, whole=True)] = setting(
+        {"uniform": [1, 5]}, "Turns in a clip; each is one piece."
+    )
+    speakers: Annotated[Distribution, Within(1, 1000, whole=True)] = setting(
+        {"choice": {1: 1, 2: 3, 3: 2}},
+        "Speakers among whom the turns are shared, where there are enough turns.",
+    )
+    fit: Literal["drop", "grow", "fill"] = setting(
+        "drop",
+        "How turns meet `duration`. drop: leave out those that don't fit, down to the least of `turns`. "
+        "grow: keep them all. fill: ignore `turns`, and go on until the clip is full.",
+    )
+    continue_share: Share = setting(0, "The share of turns after which the same speaker goes on.")
+    languages: dict[str, float] = setting(
+        {}, "Each language's share of the turns. By default, as in the pool."
+    )
+    language_mix: Literal["any", "same", "different"] = setting(
+        "any", "The languages of one clip's speakers."
+    )
+    gap: Pause = setting({"uniform": [0.2, 1.5]}, "Seconds of silence before a turn that doesn't overlap.")
+    overlap_share: Share = setting(0.25, "The share of changes of speaker at which the turns overlap.")
+    overlap: Pause = setting({"uniform": [0.4, 1.5]}, "Seconds of overlap; at most 80% of either turn.")
+    level_db: Level = setting(0, "The level of each turn.")
+
+    @field_validator("languages", mode="before", json_schema_input_type=_Weights | list[str])
+    @classmethod
+    def _weights(cls, given: Any) -> Any:
+        if isinstance(given, dict) and list(given) == ["choice"]:
+            given = given["choice"]
+        if isinstance(given, str | list):
+            given = dict.fromkeys(map(str, [given] if isinstance(given, str) else given), 1)
+        return {} if given is None else given
+
+    @field_validator("languages")
+    @classmethod
+    def _codes(cls, given: dict[str, float]) -> dict[str, float]:
+        return given and positive_weights({language_code(name): weight for name, weight in given.items()})
+
+
+class VocalBurstSettings(Section):
+    share: Share = setting(0.4, "The share of turns after which the speaker makes a burst.")
+    gap: Pause = setting({"uniform": [0.1, 0.6]}, "Seconds between the turn and the burst.")
+    max_length: Length = setting(5, "A longer burst is cut to this many seconds.")
+    level_db: Level = setting({"uniform": [-4, 0]}, "The level of each burst.")
+
+
+class SoundEventSettings(Section):
+    count: Annotated[Distribution, Within(0, MAX_EVENTS, whole=True)] = setting(
+        {"choice": {0: 1, 1: 3, 2: 4, 3: 3}}, "Sound events in a clip."
+    )
+    per_minute: Annotated[Distribution, Within(0, 120)] = setting(0, "Further events, for each minute.")
+    max_length: Length = setting(10, "A longer event is cut to this many seconds.")
+    level_db: Level = setting({"uniform": [-10, 3]}, "The level of each event.")
+
+
+class BedSettings(Section):
+    kind: dict[Literal["music", "ambience", "none"], float] = setting(
+        {"music": 6, "ambience": 2, "none": 2}, "How often each kind of bed is chosen."
+    )
+    change_every: Annotated[Distribution, Within(2, MAX_CLIP_S)] = setting(
+        MAX_CLIP_S, "Seconds after which a new bed is chosen."
+    )
+    coverage: Annotated[Distribution, Within(0.01, 1)] = setting(
+        1, "The share of its stretch that it lies under."
+    )
+    level_db: Level = setting({"uniform": [-12, -6]}, "Its level where it isn't ducked.")
+    fade: Pause = setting(0.5, "Seconds of fade at each end.")
+    crossfade: Pause = setting(1, "Seconds of crossfade where it loops.")
+    duck_db: Annotated[Distribution, Within(0, 40)] = setting(0, "How far it dips under speech.")
+    duck_ramp: Length = setting(0.25, "Seconds that the dip takes, before and after a turn.")
+
+    @field_validator("kind", mode="before", json_schema_input_type=_Weights)
+    @classmethod
+    def _one_kind(cls, given: Any) -> Any:
+        if isinstance(given, dict) and list(given) == ["choice"]:
+            return given["choice"]
+        return {given or "none": 1} if isinstance(given, str | None) else given
+
+    _positive = field_validator("kind")(positive_weights)
+
+
+class RoomSettings(Section):
+    share: Share = setting(0, "The share of clips that sound in a room.")
+    rt60: Annotated[Distribution, Within(0, 5)] = setting(
+        {"uniform": [0.2, 0.8]}, "Seconds in which a synthetic room dies away by 60 dB."
+    )
+    direct_db: Annotated[Distribution, Within(-15, 40)] = setting(
+        {"uniform": [0, 10]}, "Its direct sound over its reverberation."
+    )
+
+
+class TelephoneSettings(Section):
+    share: Share = setting(0, "The share of clips that are limited to 300-3400 Hz.")
+
+
+class NoiseSettings(Section):
+    share: Share = setting(0, "The share of clips with steady background noise, which is no event.")
+    level_db: Annotated[Distribution, Within(-60, 20)] = setting({"uniform": [-35, -20]}, "Its level.")
+    colour: NoiseColour = setting("pink", "Its spectrum: white, pink or brown.")
+
+
+class SweepSettings(Section):
+    setting: Literal["bed.level_db", "bed.duck_db", "speech.overlap", "room.rt60", "noise.level_db"]
+    values: Annotated[list[float], Field(min_length=1, max_length=50)]
+
+
+class MixSettings(Section):
+    max_at_once: Annotated[Distribution, Within(1, 1000, whole=True)] = setting(
+        4, "The most events that sound at once, the bed included. It outranks speech.overlap_share."
+    )
+    min_snr_db: Annotated[Distribution, Within(-SNR_CAP_DB, SNR_CAP_DB)] = setting(
+        -6, "The floor on each event's level over all else that sounds with it. Beds are exempt."
+    )
+    repeats: bool = setting(False, "Let a piece return within a clip once its like are used up.")
+
+
+class OutputSettings(Section):
+    shard_clips: Annotated[int, Field(ge=1, le=100_000)] | None = setting(
+        None, "Write WebDataset shards of this many clips, in place of loose files."
+    )
+    stems_per: StemsPer = setting("event", "What each file of --stems holds.")
+
+
+class Recipe(Section):
+    """A recipe for soundscape-gen. Levels are in dB, relative to speech at its default level."""
+
+    format_version: int = setting(FORMAT_VERSION, "The version of this format.")
+    name: str = setting("soundscapes", "The title of the dataset card.", min_length=1, max_length=200)
+    seed: int = setting(0, "Decides every draw.")
+    clips: int = setting(12, "The number of clips.", ge=1, le=100_000_000)
+    duration: Annotated[Distribution, Within(0.5, MAX_CLIP_S)] = setting(
+        {"uniform": [10, 60]}, "Seconds. A clip grows rather than cut speech short."
+    )
+    audio: AudioSettings = setting({}, "The clips' files.")
+    master: MasterSettings = setting({}, "One gain for each whole clip.")
+    split: str = setting("test", "The split's name in the dataset card.", pattern=r"^\w+$", max_length=100)
+    pool: PoolSettings = setting({}, "Which pieces the clips draw on.")
+    partition: tuple[Fraction, Fraction] = setting(
+        [0, 1], "Keep pieces whose hashed speaker, or id, is in here."
+    )
+    exclude: list[str] = setting([], "Splits whose pieces and speakers must not appear in this one.")
+    commercial: bool = setting(False, "Use only pieces whose licence is known to allow commercial use.")
+    sources: dict[str, SourceConfig] = setting({}, "Where pieces come from, by a name of your choice.")
+    speech: SpeechSettings = setting({}, "Turns of speech.")
+    vocal_burst: VocalBurstSettings = setting(
+        {}, "Laughs, sighs and the like, each by a speaker of the clip."
+    )
+    sound_event: SoundEventSettings = setting({}, "Sounds at random places.")
+    bed: BedSettings = setting({}, "Music or ambience under the rest.")
+    room: RoomSettings = setting({}, "Reverberation: synthetic, or from a source of the layer `room`.")
+    telephone: TelephoneSettings = setting({}, "A telephone's band.")
+    noise: NoiseSettings = setting({}, "Background noise.")
+    sweep: SweepSettings | None = setting(None, "Make each scene once for each of `values` of one `setting`.")
+    mix: MixSettings = setting({}, "Limits on what sounds together.")
+    output: OutputSettings = setting({}, "How the split is stored.")
+
+    @field_validator("format_version")
+    @classmethod
+    def _readable(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(
+                f"this release reads version {FORMAT_VERSION}, not {version}; upgrade soundscape-gen"
+            )
+        return version
+
+    @field_validator("split")
+    @classmethod
+    def _loadable(cls, name: str) -> str:
+        if name == "all":
+            raise ValueError("the datasets library reserves the name 'all'; choose another")
+        return name
+
+    @field_validator("exclude", mode="before", json_schema_input_type=list[str] | str | None)
+    @classmethod
+    def _one_split(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given or []
+
+    @field_validator("partition")
+    @classmethod
+    def _ordered(cls, ends: tuple[float, float]) -> tuple[float, float]:
+        if ends[0] >= ends[1]:
+            raise ValueError("the first number must be below the second, as in [0, 0.1]")
+        return ends
+
+    @field_validator("sources", mode="before", json_schema_input_type=dict[str, SourceConfig | None])
+    @classmethod
+    def _left_out(cls, given: Any) -> Any:
+        return (
+            {name: one for name, one in given.items() if one is not None}
+            if isinstance(given, dict)
+            else given
+        )
+
+    @field_validator("sources")
+    @classmethod
+    def _layers_known(cls, sources: dict[str, SourceConfig]) -> dict[str, SourceConfig]:
+        for name, source in sources.items():
+            if not name or "/" in name:
+                raise ValueError(f"{name!r} can't name a source: it starts its pieces' ids, so leave out '/'")
+            if source.layer is None and name not in LAYERS:
+                raise ValueError(
+                    f"{name!r} is no layer, so it needs a `layer` key. {suggestion(name, LAYERS)}"
+                )
+        return dict(sorted(sources.items()))
+
+    @field_validator("sweep")
+    @classmethod
+    def _values_allowed(cls, sweep: SweepSettings | None) -> SweepSettings | None:
+        if sweep:
+            section, key = sweep.setting.split(".")
+            kind: Any = cls.model_fields[section].annotation
+            for value in sweep.values:
+                kind.model_fields[key].metadata[0].parse(value)
+            if len(set(sweep.values)) < len(sweep.values):
+                raise ValueError("a value is listed twice")
+        return sweep
+
+    def layer_of(self, source: str) -> Layer:
+        return self.sources[source].layer or LAYERS[LAYERS.index(source)]
+
+    def written(self) -> dict[str, Any]:
+        """As plain data, with every default of the sections filled in."""
+        data = self.model_dump()
+        data["partition"] = list(self.partition)
+        data["sources"] = {name: one.model_dump(exclude_defaults=True) for name, one in self.sources.items()}
+        return data

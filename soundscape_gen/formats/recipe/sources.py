@@ -1,0 +1,92 @@
+"""The `sources` section: where pieces come from, what their fields mean, and which to keep."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from soundscape_gen.formats.recipe.section import Section, UnknownKeyError, setting
+from soundscape_gen.formats.uaap import LABELS, Layer
+
+BUILTIN = "builtin:"
+# What a filter can ask of the audio: its audible seconds, and the share of them within 20 dB of the loudest.
+MEASURES = ("length", "sustain")
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+Texts = Annotated[
+    list[str], BeforeValidator(_as_list, json_schema_input_type=str | float | list[str | float])
+]
+
+
+class Condition(Section):
+    """What a field must satisfy. Text is compared in any letter case."""
+
+    min: float | None = setting(None, "The least value.")
+    max: float | None = setting(None, "The greatest value.")
+    one_of: Texts | None = setting(None, "Values to keep.")
+    none_of: Texts | None = setting(None, "Values to drop.")
+    matches: str | None = setting(None, "A regular expression that must be found in the text.")
+    lacks: str | None = setting(None, "A regular expression that must not be found in the text.")
+
+    @field_validator("matches", "lacks")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"not a regular expression: {error}") from error
+        return pattern
+
+
+def _as_condition(given: Any) -> Any:
+    if isinstance(given, dict | Condition):
+        return given
+    return {"one_of": [str(value).lower() if isinstance(value, bool) else value for value in _as_list(given)]}
+
+
+_Shorthand = Condition | str | float | bool | list[str | float]
+Filter = dict[str, Annotated[Condition, BeforeValidator(_as_condition, json_schema_input_type=_Shorthand)]]
+
+
+class SourceConfig(Section):
+    layer: Layer | None = setting(None, "The layer that its pieces fill. By default, the source's name.")
+    folder: str | None = setting(None, "A folder with metadata.jsonl or metadata.csv, or with shards.")
+    dataset: str | None = setting(None, "A Hub dataset, as owner/name.", pattern=r"^\w[\w.-]*/\w[\w.-]*$")
+    revision: str | None = setting(None, "The dataset's branch, tag or commit.")
+    files: Texts | None = setting(None, "Patterns for the dataset's shards, such as EN/*.tar.")
+    config: str | None = setting(None, "A configuration, as `datasets` names it, in place of `files`.")
+    split: str | None = setting(None, "A split, as `datasets` names it, in place of `files`.")
+    python: Literal[True] | None = setting(None, "Its pieces are passed from Python.")
+    fields: dict[str, Texts] = setting({}, "For a label, the field that holds it, or several to try in turn.")
+    labels: dict[str, str] = setting({}, "Labels for the pieces that have none of their own.")
+    filter: Filter = setting(
+        {}, "Conditions on labels, on fields, and on the measures `length` and `sustain`."
+    )
+    clean: bool = setting(True, "For the upstream datasets: drop pieces that don't belong to the layer.")
+    pieces: Annotated[int, Field(ge=1, le=10_000_000)] | None = setting(None, "Replaces pool.pieces.")
+
+    @field_validator("fields", "labels")
+    @classmethod
+    def _known_labels(cls, given: dict[str, Any], info: Any) -> dict[str, Any]:
+        known = [*LABELS, "speaker", *(["file_name", "audio"] if info.field_name == "fields" else [])]
+        for label in given:
+            if label not in known:
+                raise UnknownKeyError(label, known)
+        return given
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if sum(place is not None for place in (self.folder, self.dataset, self.python)) != 1:
+            raise ValueError("give exactly one of `folder`, `dataset` and `python`")
+        if not self.dataset and (self.revision or self.config or self.split):
+            raise ValueError("`revision`, `config` and `split` go with `dataset`")
+        if self.files and (self.config or self.split or self.python):
+            raise ValueError("`files` doesn't go with `config`, `split` or `python`")
+        for name in self.filter.keys() & set(MEASURES):
+            if self.filter[name].model_dump(exclude_none=True).keys() - {"min", "max"}:
+                raise ValueError(f"filter.{name} takes `min` and `max`")
+        return self

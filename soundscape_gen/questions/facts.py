@@ -1,0 +1,141 @@
+"""The facts that a scene holds beyond doubt: one function for each kind of question."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+from soundscape_gen.languages import ENGLISH_NAMES
+from soundscape_gen.questions.scenes import Heard, Scene
+
+PLACES = ("first", "second", "third")
+# Triples of sounds grow as the cube.
+_MOST_SOUNDS = 10
+
+
+class Fact(NamedTuple):
+    """`names` fill the question's blanks. `telling` are named events whose nature may hint at the answer."""
+
+    answer: str
+    evidence: Sequence[Heard]
+    names: tuple[str, ...] = ()
+    telling: tuple[Heard, ...] = ()
+
+
+def count_speakers(scene: Scene) -> Iterator[Fact]:
+    if scene.speakers:
+        yield Fact(str(len(scene.speakers)), scene.turns)
+
+
+def count_languages(scene: Scene) -> Iterator[Fact]:
+    if scene.turns and all(turn.clear and turn.language in ENGLISH_NAMES for turn in scene.turns):
+        yield Fact(str(len({turn.language for turn in scene.turns})), scene.turns)
+
+
+def speech_overlap(scene: Scene) -> Iterator[Fact]:
+    pairs = list(combinations(scene.turns, 2))
+    for one, other in pairs:
+        shared_s = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
+        if one.clear and other.clear and shared_s >= scene.margin_s:
+            yield Fact("yes", [one, other])
+    if pairs and all(turn.clear for turn in scene.turns) and all(scene.are_apart(*pair) for pair in pairs):
+        yield Fact("no", scene.turns)
+
+
+def sound_overlap(scene: Scene) -> Iterator[Fact]:
+    """A yes rests on the sound's onset, since its tail may be too faint to notice under speech."""
+    for sound in scene.sounds:
+        for turn in scene.turns:
+            if turn.clear and turn.start_s + scene.margin_s <= sound.start_s <= turn.end_s - scene.margin_s:
+                yield Fact("yes", [sound, turn], (sound.name,), (sound,))
+        if scene.turns and all(scene.are_apart(sound, turn) for turn in scene.turns):
+            yield Fact("no", [sound], (sound.name,), (sound,))
+
+
+def sound_order(scene: Scene) -> Iterator[Fact]:
+    """Only sounds that are wholly apart: of two that overlap, the longer mostly starts first."""
+    for first, second in combinations(scene.sounds[:_MOST_SOUNDS], 2):
+        if scene.precedes(first, second):
+            yield Fact("before", [first, second], (first.name, second.name))
+            yield Fact("after", [first, second], (second.name, first.name))
+
+
+def words_order(scene: Scene) -> Iterator[Fact]:
+    for turn in scene.turns:
+        if turn.clear and (quote := scene.quote(turn)):
+            for sound in scene.sounds:
+                if scene.are_apart(turn, sound):
+                    answer = "before" if scene.precedes(turn, sound) else "after"
+                    yield Fact(answer, [turn, sound], (quote, sound.name), (sound,))
+
+
+def who_bursts(scene: Scene) -> Iterator[Fact]:
+    """A burst is not in its speaker's own voice, so it must follow their turn with nobody in between."""
+    firsts = [next(turn for turn in scene.turns if turn.speaker == one) for one in scene.speakers]
+    if len(firsts) < 2 or any(b.start_s - a.start_s < scene.margin_s for a, b in pairwise(firsts)):
+        return
+    bursts = [event for event in scene.events if event.layer == "vocal_burst"]
+    # Nobody can be sure which was the laugh and which the chuckle.
+    if len({burst.speaker for burst in bursts}) != 1:
+        return
+    for burst in bursts:
+        own = [t for t in scene.turns if t.speaker == burst.speaker and t.end_s <= burst.start_s]
+        if not (own and burst.clear and scene.is_distinct(burst)):
+            continue
+        others = (turn for turn in scene.turns if turn.speaker != burst.speaker)
+        if not any(t.end_s > own[-1].end_s - scene.margin_s and t.start_s < burst.end_s for t in others):
+            yield Fact(f"speaker {burst.speaker}", [*firsts[: burst.speaker], own[-1], burst], (burst.name,))
+
+
+def language_after(scene: Scene) -> Iterator[Fact]:
+    if len({turn.language for turn in scene.turns}) < 2:
+        return
+    for sound in scene.sounds:
+        turns = _next_speech(scene, sound)
+        languages = {turn.language or "" for turn in turns}
+        if len(languages) == 1 and (name := ENGLISH_NAMES.get(languages.pop())):
+            yield Fact(name, [sound, *turns], (sound.name,))
+
+
+def place_of_sound(scene: Scene) -> Iterator[Fact]:
+    for three in combinations(scene.sounds[:_MOST_SOUNDS], 3):
+        if all(scene.precedes(*pair) for pair in pairwise(three)):
+            for place, sound in zip(PLACES, three, strict=True):
+                # In alphabetical order, which says nothing of time.
+                others = sorted(other.name for other in three if other is not sound)
+                yield Fact(place, three, (sound.name, *others))
+
+
+def speaker_returns(scene: Scene) -> Iterator[Fact]:
+    for sound in scene.sounds if len(scene.speakers) > 1 else ():
+        turns = _next_speech(scene, sound)
+        earlier = [turn for turn in scene.turns if turn.start_s + scene.margin_s <= sound.start_s]
+        if not earlier or len({turn.speaker for turn in turns}) != 1:
+            continue
+        own = [turn for turn in scene.turns if turn.speaker == turns[0].speaker]
+        if own[0] in earlier:
+            yield Fact("yes", [own[0], sound, *turns], (sound.name,), (sound,))
+        elif own[0].start_s >= sound.start_s + scene.margin_s:
+            yield Fact("no", [*earlier, sound, *turns], (sound.name,), (sound,))
+
+
+def speakers_between(scene: Scene) -> Iterator[Fact]:
+    """The count must be the same whether or not speech that touches either sound is counted."""
+    for first, second in combinations(scene.sounds[:_MOST_SOUNDS] if scene.speakers else (), 2):
+        if not scene.precedes(first, second):
+            continue
+        maybe = [t for t in scene.turns if not scene.precedes(t, first) and not scene.precedes(second, t)]
+        surely = [
+            t for t in maybe if min(t.end_s, second.start_s) - max(t.start_s, first.end_s) >= scene.margin_s
+        ]
+        if len(people := {turn.speaker for turn in surely}) == len({turn.speaker for turn in maybe}):
+            names = first.name, second.name
+            yield Fact(str(len(people)), [first, *surely, second], names, (first, second))
+
+
+def _next_speech(scene: Scene, sound: Heard) -> list[Heard]:
+    """Every turn that might be taken for the next speech after a sound; none if one of them is unclear."""
+    if not (later := [turn for turn in scene.turns if scene.precedes(sound, turn)]):
+        return []
+    until_s = later[0].start_s + scene.margin_s
+    turns = [turn for turn in scene.turns if turn.end_s > sound.start_s and turn.start_s < until_s]
+    return turns if all(turn.clear for turn in turns) else []

@@ -1,0 +1,163 @@
+"""Questions as the files of SoundMind or of IQ2-QA."""
+
+import io
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from soundscape_gen.audio.encode import encode
+from soundscape_gen.audio.sound import Samples
+from soundscape_gen.corpora.iq2_qa.debates import citation, difficulty_of
+from soundscape_gen.corpora.soundmind.items import ANNOTATION
+from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.files import json_document, write_atomically
+from soundscape_gen.languages import ENGLISH_NAMES
+from soundscape_gen.questions.balance import Question
+from soundscape_gen.questions.scenes import Heard
+from soundscape_gen.split.reader import Clip
+from soundscape_gen.split.shards import read_file
+
+if TYPE_CHECKING:
+    from soundscape_gen.models.tts import PiperVoice
+
+Row = dict[str, Any]
+
+_ENTAILMENT = """Listen to the recording, and judge the conclusion by it and by the premises.
+
+Major premise is "{major}".
+Minor premise is "{minor}".
+Conclusion is "{conclusion}".
+
+Your task is to decide if the conclusion is 'entailed' (true of the recording) or 'not-entailed' (false)"""
+_MAJOR = "Something happens if and only if it can be heard in the recording"
+
+
+def write_entailments(
+    clip: Clip, numbered: Iterable[tuple[str, Question]], folder: Path, voice: "PiperVoice | None"
+) -> Iterator[Row]:
+    """Write a folder for each item of one clip, and yield its line of metadata.jsonl."""
+    first = None
+    for item_id, question in numbered:
+        label = int(question.claimed == question.fact.answer)
+        text, answer = _entailment_text(question), _explanation(question, label)
+        names = f"{item_id}/question.wav", f"{item_id}/answer_{label}.wav"
+        annotation = {"user_content": text, "answer": answer, "label": label, "id": item_id}
+        about = {
+            "clip_id": clip.key["clip_id"],
+            "template": question.template.name,
+            "hop_count": question.template.hops,
+            "evidence": _evidence(clip, question),
+        }
+        write_atomically(folder / item_id / ANNOTATION, json_document(annotation | about))
+        if first:
+            _link(first, folder / names[0])
+        else:
+            _write_wav(first := folder / names[0], clip.array(), clip.sample_rate)
+        if voice:
+            spoken = voice.say(answer)
+            _write_wav(folder / names[1], spoken.samples, spoken.sample_rate)
+        yield {
+            "id": item_id,
+            "question_file_name": names[0],
+            "answer_file_name": names[1] if voice else None,
+            "annotation_question": text,
+            "annotation_answer": answer,
+            "label": label,
+            **about,
+        }
+
+
+def write_debate(clip: Clip, questions: Iterable[Question], folder: Path, split: Path, audio: str) -> Row:
+    """Copy the clip's file, which is `audio` in the split, and return its line of metadata.jsonl."""
+    clip_id, name = clip.key["clip_id"], Path(audio).name
+    try:
+        content = read_file(split, audio)
+    except FileNotFoundError as error:
+        raise SoundscapeError(f"{split / audio}: no such file. `rebuild` renders the audio again.") from error
+    write_atomically(folder / "audio" / name, content)
+    queries = [
+        {
+            "query_id": f"{clip_id}_{number}",
+            "query_type": question.template.name,
+            "query": _query_text(question),
+            "hop_count": question.template.hops,
+            "requires_acoustic_cues": True,
+            "difficulty": difficulty_of(question.template.hops),
+            "reference_answer": question.fact.answer,
+            "choices": list(question.choices),
+            "evidence": _evidence(clip, question),
+        }
+        for number, question in enumerate(questions, start=1)
+    ]
+    return {
+        "file_name": f"audio/{name}",
+        "debate_id": clip_id,
+        "file": name,
+        "album": "soundscape-gen",
+        "is_iq2": False,
+        "is_debate": False,
+        "duration_minutes": round(clip.key["duration"] / 60, 3),
+        "debate_topic": "A mix of speech and sounds",
+        "queries": queries,
+    }
+
+
+def _query_text(question: Question) -> str:
+    template = question.template
+    sentences = [
+        question.part and f"{_scope(question)}.",
+        template.convention,
+        template.question.format(*question.fact.names),
+        f"Answer with just one of: {', '.join(question.choices)}.",
+    ]
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def _entailment_text(question: Question) -> str:
+    return _ENTAILMENT.format(
+        major=f"{_MAJOR}. {question.template.convention}".rstrip(". "),
+        minor=_scope(question),
+        conclusion=question.template.claiming(question.claimed, question.fact.names),
+    )
+
+
+def _scope(question: Question) -> str:
+    if question.part is None:
+        return "The whole recording counts"
+    start, end = (f"{second // 60}:{second % 60:02d}" for second in question.part)
+    return f"Only the part of the recording from {start} to {end} (minutes and seconds) counts"
+
+
+def _explanation(question: Question, label: int) -> str:
+    events = sorted(set(question.fact.evidence), key=lambda event: event.number)
+    truth = question.template.claiming(question.fact.answer, question.fact.names)
+    steps = [f"From {one.start_s:.1f} to {one.end_s:.1f} seconds {_happens(one)}." for one in events]
+    return f"{' '.join(steps)} {truth}.\n\nAnswer: {LABEL_NAMES[label].replace('-', ' ')}."
+
+
+def _happens(event: Heard) -> str:
+    if event.layer != "speech":
+        return f"there is the sound “{event.name}”"
+    return f"speaker {event.speaker} speaks {ENGLISH_NAMES.get(event.language or '', '')}".rstrip()
+
+
+def _evidence(clip: Clip, question: Question) -> list[Row]:
+    return [citation(clip.key, number) for number in sorted({one.number for one in question.fact.evidence})]
+
+
+def _write_wav(path: Path, samples: Samples, sample_rate: int) -> None:
+    file = io.BytesIO()
+    blocks = (samples[start : start + 2**20] for start in range(0, len(samples), 2**20))
+    encode(blocks, file, "wav", sample_rate, 0)
+    write_atomically(path, file.getvalue())
+
+
+def _link(existing: Path, new: Path) -> None:
+    """The questions about a clip share its bytes, where the file system allows."""
+    try:
+        os.link(existing, new)
+    except OSError:
+        shutil.copyfile(existing, new)

@@ -1,0 +1,106 @@
+"""Turn a generated split into a corpus of reasoning questions."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from soundscape_gen.corpora.corpus import Corpus
+from soundscape_gen.corpora.iq2_qa.corpus import METADATA
+from soundscape_gen.corpora.registry import load_corpus
+from soundscape_gen.errors import SoundscapeError, listing, suggestion
+from soundscape_gen.export.destination import staged_folder
+from soundscape_gen.files import json_document, json_line, write_atomically, write_chunks
+from soundscape_gen.formats.plan import Plan, plan_from_json
+from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
+from soundscape_gen.questions.balance import Question, as_claims, as_queries, candidates
+from soundscape_gen.questions.layouts import Row, write_debate, write_entailments
+from soundscape_gen.questions.scenes import scenes_of
+from soundscape_gen.questions.templates import TEMPLATES, Template
+from soundscape_gen.rng import Rng
+from soundscape_gen.split.layout import PLANS, read_plans
+from soundscape_gen.split.reader import finished_manifest, open_split
+
+log = logging.getLogger(__name__)
+
+_Balance = Callable[[Sequence[Question], Rng], list[Question]]
+_BALANCES: dict[str, _Balance] = {"soundmind": as_claims, "iq2-qa": as_queries}
+_ORIGIN = "origin.json"
+_OURS = r"\w+/(metadata\.jsonl|audio/clip_\d+\.\w+|\d+/(annotation\.json|question\.wav|answer_[01]\.wav))"
+
+
+def questions(
+    split: str | Path,
+    output: str | Path,
+    *,
+    layout: str,
+    seed: int = 0,
+    spoken_answers: bool = False,
+    force: bool = False,
+    progress: bool = False,
+) -> Corpus[Any]:
+    """Write questions about a split in the layout of `soundmind` or `iq2-qa`, and return that corpus."""
+    if layout not in _BALANCES:
+        raise SoundscapeError(f"There is no layout {layout!r}. {suggestion(layout, _BALANCES)}")
+    if spoken_answers and layout != "soundmind":
+        raise SoundscapeError("Only the soundmind layout has spoken answers. Leave out --spoken-answers.")
+    source, folder = Path(split).expanduser(), Path(output).expanduser()
+    manifest, clips = finished_manifest(source), open_split(source)
+    if folder.resolve() == source.resolve():
+        raise SoundscapeError(f"{folder}: that is the split itself. Give -o a folder of its own.")
+    asked = ask(_measured_plans(source), layout, seed)
+    if not asked:
+        raise SoundscapeError(
+            f"{source}: its clips allow no question that is both unambiguous and balanced. "
+            "Generate more of them with --clips, or clips with more speakers and sounds."
+        )
+    if unasked := [t.name for t in TEMPLATES if not any(question.template is t for question in asked)]:
+        log.info("Too few clear cases to ask %s.", listing(unasked, len(TEMPLATES)))
+    voice = PiperVoice(DEFAULT_VOICES[0]) if spoken_answers else None
+    ids = (f"{number:04d}" for number in count(1))
+    own_folder = manifest.split if layout == "soundmind" else "iq2_qa"
+
+    def rows(into: Path) -> Iterator[Row]:
+        shown = tqdm(asked, "writing", leave=False, unit="question", disable=None if progress else True)
+        for place, about_it in groupby(shown, lambda question: question.clip):
+            clip = clips[place]
+            if layout == "soundmind":
+                yield from write_entailments(clip, ((next(ids), one) for one in about_it), into, voice)
+            else:
+                audio = manifest.layout.audio(plan_from_json(clip.plan, str(source / PLANS)))
+                yield write_debate(clip, about_it, into, source, audio)
+
+    # --force removes only what an earlier run wrote, never a published corpus of the same layout.
+    earlier = re.compile(_OURS if (folder / _ORIGIN).is_file() else "")
+    with staged_folder(folder, earlier, force) as draft:
+        into = draft / own_folder
+        write_chunks(into / METADATA, (json_line(row).encode() for row in rows(into)))
+        origin = {"format_version": 1, "name": manifest.name, "layout": layout, "seed": seed}
+        terms = {"commercial_use": manifest.commercial_use, "licenses": manifest.licenses}
+        write_atomically(draft / _ORIGIN, json_document(origin | terms))
+    return load_corpus(layout, folder / own_folder)
+
+
+def ask(plans: Iterable[Plan], layout: str, seed: int) -> list[Question]:
+    """Clip by clip; within a clip in random order, so that an id says nothing of the answer."""
+    found: dict[Template, list[Question]] = {template: [] for template in TEMPLATES}
+    for place, plan in enumerate(plans):
+        for scene in scenes_of(plan, place):
+            for template, own in found.items():
+                own += candidates(template, scene, Rng(seed, plan.clip_id, scene.part, template.name))
+    chosen = [one for t, own in found.items() for one in _BALANCES[layout](own, Rng(seed, t.name))]
+    return sorted(Rng(seed, "order").shuffled(chosen), key=lambda question: question.clip)
+
+
+def _measured_plans(split: Path) -> Iterator[Plan]:
+    for plan in read_plans(split):
+        if not plan.measured or len(plan.measured.snr_db) != len(plan.events):
+            raise SoundscapeError(
+                f"{split / PLANS}: {plan.clip_id} lacks a measured.snr_db for each event, which tells what "
+                "is audible. `rebuild` measures it again."
+            )
+        yield plan

@@ -1,0 +1,159 @@
+"""What a listener can be sure of in a clip: which events are clear, and which can be named."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from soundscape_gen.formats.plan import Plan
+from soundscape_gen.formats.uaap import KEY_LABELS, Layer
+from soundscape_gen.scoring.wer import UNSPACED_LANGUAGES, words
+
+# Two moments are told apart only if they lie this far apart.
+MARGIN_S = 0.5
+# An event is audible if it is as loud as all else that sounds with it, and not far under speech.
+MIN_SNR_DB = 0.0
+MIN_LEVEL_DB = -25.0
+# A longer clip is asked about in parts, since its sounds recur and its counts run high.
+LONGEST_WHOLE_S = 120
+_PART_S = range(45, 76)
+_QUOTED_WORDS = range(3, 11)
+_ALIKE_SHARE = 0.25
+_STEM_LETTERS = 4
+_VAGUE = """a an and are as at be being by can each for from has heard in into is it its of on one once or
+over that the then there this three times to twice two while with audio background clip noise recording sound
+sounds synthesised synthesized"""
+_VAGUE_WORDS = frozenset(_VAGUE.split())
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    """An event. One that isn't `clear` is never evidence, but may still make a question ambiguous."""
+
+    number: int
+    layer: Layer
+    start_s: float
+    end_s: float
+    text: str
+    language: str | None
+    # Counted from 1, in the order in which they first speak within the scene.
+    speaker: int | None
+    # Pieces whose sources name no speaker may well be of one person.
+    has_known_speaker: bool
+    clear: bool
+
+    @property
+    def name(self) -> str:
+        """Its text as a question quotes it."""
+        return self.text.rstrip(". ")
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words(self.text, self.language)
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return {word[:_STEM_LETTERS] for word in self.words if word not in _VAGUE_WORDS}
+
+    def is_like(self, other: "Heard") -> bool:
+        return len(self.stems & other.stems) >= _ALIKE_SHARE * min(len(self.stems), len(other.stems))
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A whole clip, or the `part` of a long one between two whole seconds."""
+
+    clip: int
+    part: tuple[int, int] | None
+    margin_s: float
+    events: tuple[Heard, ...]
+
+    @cached_property
+    def turns(self) -> list[Heard]:
+        return [event for event in self.events if event.layer == "speech"]
+
+    @cached_property
+    def sounds(self) -> list[Heard]:
+        """The clear sound events whose descriptions fit nothing else here."""
+        return [e for e in self.events if e.layer == "sound_event" and e.clear and self.is_distinct(e)]
+
+    @cached_property
+    def speakers(self) -> list[int | None]:
+        """In the order in which they first speak; empty unless every turn is clear, and its speaker known."""
+        if not all(turn.clear and turn.has_known_speaker for turn in self.turns):
+            return []
+        return list(dict.fromkeys(turn.speaker for turn in self.turns))
+
+    def is_distinct(self, event: Heard) -> bool:
+        rivals = (other for other in self.events if other is not event and other.layer != "speech")
+        return bool(event.stems) and not any(map(event.is_like, rivals))
+
+    def precedes(self, first: Heard, second: Heard) -> bool:
+        return first.end_s + self.margin_s <= second.start_s
+
+    def are_apart(self, one: Heard, other: Heard) -> bool:
+        return self.precedes(one, other) or self.precedes(other, one)
+
+    def quote(self, turn: Heard) -> str | None:
+        """The turn's first words, if no other turn has them."""
+        if turn.language in UNSPACED_LANGUAGES:
+            quote = turn.text[: 2 * _QUOTED_WORDS[-1]]
+        else:
+            quote = " ".join(turn.text.split()[: _QUOTED_WORDS[-1]])
+        said = words(quote, turn.language)
+        is_shared = any(" ".join(said) in " ".join(other.words) for other in self.turns if other is not turn)
+        return None if is_shared or len(said) < _QUOTED_WORDS[0] else quote.rstrip(".,;:。，")
+
+
+def scenes_of(plan: Plan, clip: int) -> Iterator[Scene]:
+    """`clip` is the plan's place in its split."""
+    assert plan.measured
+    rate = plan.sample_rate
+    # A room's tail blurs where each event ends.
+    margin_s = MARGIN_S + plan.tail_samples / rate / 2
+    cuts = _cuts(plan, margin_s)
+    for low, high in pairwise([-math.inf, *cuts, math.inf]):
+        near = [
+            (number, event)
+            for number, event in enumerate(plan.events)
+            if event.start_sample / rate < high + margin_s and event.end_sample / rate > low - margin_s
+        ]
+        people = dict.fromkeys(event.speaker_id for _, event in near if event.layer == "speech")
+        speakers = {speaker_id: place for place, speaker_id in enumerate(people, start=1)}
+        events = []
+        for number, event in near:
+            start_s, end_s = event.start_sample / rate, event.end_sample / rate
+            is_inside = low + margin_s <= start_s and end_s <= high - margin_s
+            is_audible = plan.measured.snr_db[number] >= MIN_SNR_DB and event.level_db >= MIN_LEVEL_DB
+            heard = Heard(
+                number,
+                event.layer,
+                start_s,
+                end_s,
+                text=" ".join((event.label(KEY_LABELS[event.layer][0]) or "").split()),
+                language=event.label("language"),
+                speaker=speakers.get(event.speaker_id),
+                has_known_speaker=event.source_speaker is not None,
+                clear=is_inside and is_audible,
+            )
+            events.append(heard)
+        part = (int(max(0, low)), math.ceil(min(high, plan.duration_s))) if cuts else None
+        yield Scene(clip, part, margin_s, tuple(events))
+
+
+def _cuts(plan: Plan, margin_s: float) -> list[int]:
+    """About one a minute, each at the second that cuts through the least."""
+    if plan.duration_s <= LONGEST_WHOLE_S:
+        return []
+    harm: Counter[int] = Counter()
+    for event in plan.events:
+        if not event.is_bed:
+            first = math.ceil(event.start_sample / plan.sample_rate - margin_s)
+            for second in range(first, math.floor(event.end_sample / plan.sample_rate + margin_s) + 1):
+                harm[second] += 10 if event.layer == "speech" else 1
+    cuts = [0]
+    while plan.duration_s - cuts[-1] > 2 * _PART_S[0]:
+        cuts.append(min((cuts[-1] + step for step in _PART_S), key=harm.__getitem__))
+    return cuts[1:]

@@ -1,0 +1,130 @@
+"""Finding a split's pieces again. A split holds no paths, so the cache remembers where its sources were."""
+
+import json
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from soundscape_gen.audio.sound import BadAudioError
+from soundscape_gen.errors import SoundscapeError, listing
+from soundscape_gen.files import json_checksum, write_atomically
+from soundscape_gen.formats.plan import PieceRef
+from soundscape_gen.formats.recipe.load import PathLike, layer_folders, load_recipe
+from soundscape_gen.parallel import Workers, progress_bar
+from soundscape_gen.pool.store import Store, pools_folder
+from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
+from soundscape_gen.sources.memory import Pieces, by_source
+from soundscape_gen.sources.source import DropError, RawAudio, Row, Shard
+from soundscape_gen.split.layout import MANIFEST, RECIPE, read_plans
+from soundscape_gen.split.manifest import read_manifest
+from soundscape_gen.workflows.pools import mirror_folder
+
+log = logging.getLogger(__name__)
+
+
+def remember(split: Path, fingerprint: str | None, catalogue: Catalogue) -> None:
+    folders = {name: source.folder for name, source in catalogue.recipe.sources.items() if source.folder}
+    note = json.dumps({"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)})
+    for path in _notes(split, fingerprint):
+        write_atomically(path, note)
+
+
+def locate(
+    split: Path, sources: PathLike | None, mirror: PathLike | None, pieces: Pieces | None = None
+) -> Catalogue:
+    """The split's sources: where the flags say, or where they last were, or as its recipe has them."""
+    if not (split / RECIPE).is_file():
+        raise SoundscapeError(f"{split}: it has no {RECIPE}, which names its sources.")
+    recipe = load_recipe(split / RECIPE)
+    fingerprint = read_manifest(split).pool_fingerprint if (split / MANIFEST).is_file() else None
+    notes = [json.loads(path.read_bytes()) for path in _notes(split, fingerprint) if path.is_file()]
+    note = notes[0] if notes else {"folders": {}, "mirror": None}
+    settings = recipe.written()
+    for name, source in settings["sources"].items():
+        if "folder" in source and sources is not None:
+            places = [Path(sources) / name, Path(sources) / Path(source["folder"]).name]
+            usual = layer_folders(Path(sources)).get(recipe.layer_of(name), places[0])
+            source["folder"] = next((place for place in places if place.is_dir()), usual)
+        elif "folder" in source:
+            source["folder"] = note["folders"].get(name, source["folder"])
+    if mirror is None and note["mirror"] and Path(note["mirror"]).is_dir():
+        mirror = note["mirror"]
+    return Catalogue(load_recipe(settings), mirror_folder(mirror), by_source(pieces or []))
+
+
+def pieces_of(split: Path) -> tuple[dict[str, PieceRef], Store | None]:
+    """Each piece that a split uses, and the store that holds such pieces."""
+    used, store = {}, None
+    for plan in read_plans(split):
+        used.update({ref.source: ref for ref in plan.pieces})
+        store = store or Store.at(plan.sample_rate, plan.threshold_db)
+    return used, store
+
+
+def by_origin(used: Sequence[PieceRef], catalogue: Catalogue) -> dict[str, list[PieceRef]]:
+    grouped = defaultdict(list)
+    for ref in used:
+        if (name := ref.origin.get("source")) not in catalogue.recipe.sources:
+            raise SoundscapeError(f"{RECIPE} has no source {name!r}, from which {ref.source} came.")
+        grouped[str(name)].append(ref)
+    return grouped
+
+
+def find_rows(source: OpenSource, used: Sequence[PieceRef]) -> Iterator[tuple[PieceRef, Shard, Row]]:
+    """Only the shards that hold these pieces are opened, and only as far as the last of them."""
+    wanted: dict[str, dict[str, PieceRef]] = defaultdict(dict)
+    for ref in used:
+        wanted[ref.origin.get("shard") or ""][ref.source] = ref
+    for shard in source.storage.shards():
+        if left := wanted.get(shard.name):
+            for row in shard.rows(0):
+                if (piece_id := source.storage.identify(shard, row)[0]) in left:
+                    yield left.pop(piece_id), shard, row
+                if not left:
+                    break
+
+
+def fetch(catalogue: Catalogue, used: Sequence[PieceRef], store: Store, workers: int, progress: bool) -> None:
+    """Put pieces into the store. Raises if a source no longer has one as it was."""
+    problems = {ref.source: "not in its source" for ref in used}
+    order: list[PieceRef] = []
+
+    def audio() -> Iterator[RawAudio]:
+        for name, some in by_origin(used, catalogue).items():
+            for ref, _, row in find_rows(catalogue.open(name), some):
+                try:
+                    if row.audio is None:
+                        raise row.problem or DropError("no audio")
+                    found = row_audio(row)
+                except DropError as error:
+                    problems[ref.source] = error.reason
+                    continue
+                order.append(ref)
+                yield found
+
+    with Workers(workers) as processes, progress_bar(len(used), "pieces", " pieces", progress) as bar:
+        for number, result in enumerate(processes.map(store.add, audio())):
+            ref = order[number]
+            if isinstance(result, BadAudioError):
+                problems[ref.source] = str(result)
+            elif result[0] != ref.checksum:
+                problems[ref.source] = "its audio has changed"
+            else:
+                del problems[ref.source]
+            bar.update()
+    if problems:
+        raise SoundscapeError(
+            f"The sources no longer have {listing(f'{piece} ({why})' for piece, why in problems.items())}. "
+            "Pass --sources or --mirror with the files as they were."
+        )
+
+
+def missing_from(store: Store | None, used: Mapping[str, PieceRef]) -> list[PieceRef]:
+    return [ref for ref in used.values() if store and not store.measures(ref.checksum)]
+
+
+def _notes(split: Path, fingerprint: str | None) -> list[Path]:
+    """One for this very folder; and one for its pool, which serves after the split has moved."""
+    names = [[fingerprint, str(split.resolve())], [fingerprint]] if fingerprint else []
+    return [pools_folder() / "whereabouts" / f"{json_checksum(name)[:32]}.json" for name in names]

@@ -1,0 +1,106 @@
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pytest
+import yaml
+
+from scripts.write_references import references
+from soundscape_gen import SoundscapeError
+from soundscape_gen.formats.recipe.load import load_recipe, parse_settings, portable_yaml, shipped_recipes
+from soundscape_gen.rng import Rng
+
+ROOT = Path(__file__).parents[2]
+BOMB = "a0: &a0 [x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(15))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name: x\nclipz: 3", "line 2: clipz: unknown key. Did you mean 'clips'?"),
+        ("audio:\n  bitrate: 64", "line 2: audio.bitrate: unknown key. Did you mean 'bitrate_kbps'?"),
+        ("duration: {uniforn: [1, 2]}", "duration: unknown distribution 'uniforn'. Did you mean 'uniform'?"),
+        ("duration: {uniform: [9, 2]}", "lower end first"),
+        ("duration: .nan", "duration: expected a number"),
+        ("duration: 1e9", "outside the limits"),
+        ("duration: {choice: {5: 0}}", "at least one must be above 0"),
+        ("speech: {turns: 2.5}", "speech.turns: expected a whole number"),
+        ("clips: 0", "clips: expected greater than or equal to 1"),
+        ("clips: true", "clips takes a number"),
+        ("audio: {bitrate_kbps: 320}", "Set audio.bitrate_kbps to one of 8, 16"),
+        ("audio: 5", "audio: expected keys and values"),
+        ("partition: [0.5, 0.1]", "partition: the first number must be below"),
+        ("format_version: 2", "upgrade soundscape-gen"),
+        ("sources: {speach: {folder: x}}", "Did you mean 'speech'?"),
+        ("sources: {speech: {}}", "exactly one of"),
+        ("sources: {speech: {folder: x, fields: {transcript: t}}}", "Did you mean 'transcription'?"),
+        ("sources: {speech: {folder: x, filter: {a: {matches: '('}}}}", "not a regular expression"),
+        ("sweep: {setting: room.rt60, values: [0, 99]}", "sweep: 99.0 is outside the limits"),
+        ("seed: 1\nseed: 2", "line 2: seed is also on line 1"),
+        ("clips: [1", "not valid YAML"),
+        ("clips: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("- a list", "a recipe is a YAML mapping"),
+        pytest.param("a: " + "[" * 5000, "levels of nesting", id="deep"),
+        pytest.param(BOMB, "over the limits", id="aliases"),
+        pytest.param("#" * 2**21, "over the limit of 1 MB", id="large"),
+    ],
+)
+def test_a_mistake_is_named_with_its_way_out(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(SoundscapeError, match=f"mine.yaml.*{re.escape(message)}"):
+        load_recipe(tmp_path / "mine.yaml")
+
+
+def test_a_mistyped_recipe_is_one_line_and_status_2(cli, tmp_path):
+    run = cli("generate", "demo", "--set", "master.luf=-20", "-o", tmp_path / "out")
+    assert (run.status, run.err) == (2, "error: master.luf: unknown key. Did you mean 'lufs'?\n")
+    assert not (tmp_path / "out").exists()
+    assert "Did you mean 'demo'?" in cli("generate", "dmeo").err
+    assert "Traceback" in cli("generate", "dmeo", "--debug").err
+
+
+def test_settings_are_yaml_and_norwegian_is_not_false():
+    settings = parse_settings(["speech.languages={no: 1, English: 3}", "audio.bitrate_kbps=128"])
+    recipe = load_recipe("demo", settings)
+    assert (recipe.speech.languages, recipe.audio.bitrate_kbps.spec) == ({"en": 3, "no": 1}, 128)
+
+
+def test_a_recipe_saved_on_windows_reads_alike(tmp_path):
+    text = shipped_recipes()["demo"].read_text().replace("\n", "\r\n")
+    for encoding in ("utf-8-sig", "utf-16"):
+        (tmp_path / "r.yaml").write_bytes(text.encode(encoding))
+        assert load_recipe(tmp_path / "r.yaml") == load_recipe("demo")
+
+
+@pytest.mark.parametrize(
+    ("spec", "mean", "deviation"),
+    [
+        (7, 7, 0),
+        ({"uniform": [10, 22]}, 16, 3.46),
+        ({"normal": [30, 2]}, 30, 1.97),
+        ({"choice": {1: 3, 5: 1}}, 2, 1.73),
+    ],
+)
+def test_distributions_have_their_moments(spec, mean, deviation):
+    duration = load_recipe({"duration": spec}).duration
+    draws = [duration.draw(Rng(0, clip)) for clip in range(4000)]
+    assert (np.mean(draws), np.std(draws)) == pytest.approx((mean, deviation), abs=0.15)
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_shipped_recipes_meet_the_published_schema_and_survive_being_stored(name, tmp_path):
+    schema = json.loads((ROOT / "schemas/recipe.schema.json").read_text())
+    stored = portable_yaml(load_recipe(name))
+    for text in (shipped_recipes()[name].read_text(), stored):
+        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(text))), schema)
+    (tmp_path / "r.yaml").write_text(stored)
+    assert load_recipe(tmp_path / "r.yaml") == load_recipe(name)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"clipz": 3}, schema)
+
+
+def test_the_published_schemas_and_the_table_of_keys_are_current():
+    for path, text in references().items():
+        assert path.read_text() == text, "run python -m scripts.write_references"

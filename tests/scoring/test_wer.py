@@ -1,0 +1,31 @@
+import jiwer
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from soundscape_gen.scoring.wer import word_errors, words
+
+vocabulary = st.sampled_from(["a", "b", "cat", "dog", "好"])
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "expected"),
+    [
+        ("It’s well-known: don't PAY $5!", "en", ["its", "well", "known", "dont", "pay", "5"]),
+        ("<de-DE>Straße ＡＢ <|en|>ﬁn", "de", ["strasse", "ab", "fin"]),
+        ("नमस्ते, दुनिया", "hi", ["नमस्ते", "दुनिया"]),
+        ("你好, <zh-CN> ok。", "zh", ["你", "好", "o", "k"]),
+        ("はい。", "ja", ["は", "い"]),
+        ("ดี", "th", ["ด", "ี"]),
+        ("你好 世界", "en", ["你好", "世界"]),
+        ("... <fr-FR>", "fr", []),
+    ],
+)
+def test_normalisation(text, language, expected):
+    assert words(text, language) == expected
+
+
+@given(st.lists(vocabulary, min_size=1), st.lists(vocabulary))
+def test_errors_are_jiwers(reference, hypothesis):
+    expected = jiwer.wer(" ".join(reference), " ".join(hypothesis))
+    assert word_errors(reference, hypothesis) / len(reference) == pytest.approx(expected)
