@@ -15,7 +15,8 @@ from typing import Any, BinaryIO
 from pydantic import BaseModel, ValidationError
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import json_line, parse_json, read_jsonl, write_chunks
+from soundscape_gen.files import json_line, write_chunks
+from soundscape_gen.formats.jsonl import parse_json, read_jsonl
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, TypeVar
 from soundscape_gen.corpora.location import inside
 from soundscape_gen.corpora.problems import OnFault, Problem, shown
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import MAX_JSON_BYTES, UTF16_MARKS, parse_json
+from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, UTF16_MARKS, parse_json
 
 Record = Mapping[str, Any]
 Parsed = TypeVar("Parsed")

@@ -11,7 +11,8 @@ from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.events import Clip
 from soundscape_gen.corpora.soundscape_bench.keys import parse_key
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import json_line, read_jsonl
+from soundscape_gen.files import json_line
+from soundscape_gen.formats.jsonl import read_jsonl
 
 # An id names files, tar members (whose first dot ends the name) and fields that spaces separate.
 _PLAIN_ID = re.compile(r"\w[\w-]*")

@@ -6,7 +6,7 @@ import yaml
 
 from soundscape_gen.corpora.location import Location
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import read_jsonl
+from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.split.card import licence_section, markdown_text
 from soundscape_gen.split.layout import ANSWERS
 from soundscape_gen.split.manifest import Manifest

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import cache_folder, json_checksum, read_json, write_atomically
+from soundscape_gen.files import cache_folder, json_checksum, write_atomically
+from soundscape_gen.formats.jsonl import read_json
 
 if TYPE_CHECKING:
     from soundscape_gen.models.chat import ChatClient

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import read_json
+from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.models.embedding_cache import Vector
 
 GRAPHS = ("onnx/model.onnx", "model.onnx")

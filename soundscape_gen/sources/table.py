@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import UTF16_MARKS
+from soundscape_gen.formats.jsonl import UTF16_MARKS
 from soundscape_gen.sources.fields import plain_name
 
 log = logging.getLogger(__name__)

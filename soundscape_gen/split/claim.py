@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import TEMPORARY_NAME, json_document, read_json, write_atomically
+from soundscape_gen.files import TEMPORARY_NAME, json_document, write_atomically
+from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.split.draft import MARK, Draft, UnitRecord, remove_stale_files

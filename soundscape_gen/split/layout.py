@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from soundscape_gen.files import read_jsonl
+from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.formats.recipe.schema import StemsPer
 from soundscape_gen.formats.uaap import event_type

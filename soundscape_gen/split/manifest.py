@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import read_json
+from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.recipe.schema import StemsPer
 from soundscape_gen.formats.uaap import EVENT_TYPES, event_type

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import json_document, json_line, read_json, read_jsonl, write_atomically
+from soundscape_gen.files import json_document, json_line, write_atomically
+from soundscape_gen.formats.jsonl import read_json, read_jsonl
 from soundscape_gen.split.layout import ANSWERS
 from soundscape_gen.split.rekey import Rekeyed
 

@@ -10,7 +10,7 @@ from typing import Any, overload
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.sound import BadAudioError, Samples, Sound, to_segment
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import parse_json
+from soundscape_gen.formats.jsonl import parse_json
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.plan import plan_from_json
 from soundscape_gen.split.layout import MANIFEST, PLANS, WORK

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, counted, listing
-from soundscape_gen.files import file_checksum, read_jsonl
+from soundscape_gen.files import file_checksum
+from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.pool.selection import Identities

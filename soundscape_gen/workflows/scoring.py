@@ -11,7 +11,8 @@ from soundscape_gen.corpora.corpus import Corpus, ItemResult, Predictions, Scori
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import UTF16_MARKS, atomic_writer, json_line
+from soundscape_gen.files import atomic_writer, json_line
+from soundscape_gen.formats.jsonl import UTF16_MARKS
 from soundscape_gen.models.judge import Judge
 
 if TYPE_CHECKING:

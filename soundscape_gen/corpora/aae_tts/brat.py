@@ -9,7 +9,7 @@ from unicodedata import normalize
 from soundscape_gen.corpora.problems import OnFault, Problem, shown
 from soundscape_gen.corpora.records import BadRecordError, attempt, is_new
 from soundscape_gen.errors import suggestion
-from soundscape_gen.files import UTF16_MARKS
+from soundscape_gen.formats.jsonl import UTF16_MARKS
 
 MAX_FILE_BYTES = 2**20
 MAX_COMPONENTS = 300

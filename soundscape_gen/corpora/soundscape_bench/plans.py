@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import read_jsonl
+from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.scoring.intervals import Floats, intervals, ratios
 
 

@@ -13,7 +13,7 @@ from soundscape_gen.corpora.soundscape_bench.keys import parse_key
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.errors import SoundscapeError, suggestion
-from soundscape_gen.files import parse_json
+from soundscape_gen.formats.jsonl import parse_json
 from soundscape_gen.models.embedders import load_embedder
 
 _METRICS = ("balanced_reward", "reward")

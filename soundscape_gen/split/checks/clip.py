@@ -11,7 +11,7 @@ from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.envelope import energy
 from soundscape_gen.audio.sound import BadAudioError, Samples
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import parse_json
+from soundscape_gen.formats.jsonl import parse_json
 from soundscape_gen.formats.plan import Measured, Plan
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.mixer import Mixer, amplitude
