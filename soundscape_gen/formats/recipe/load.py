@@ -18,7 +18,7 @@ from soundscape_gen.formats.uaap import LAYERS
 PathLike = str | os.PathLike[str]
 RecipeLike = PathLike | Mapping[str, Any]
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 
 
 def shipped_recipes() -> dict[str, Path]:
