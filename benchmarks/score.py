@@ -81,7 +81,7 @@ def plain_loop(folder, embedder_name):
     import numpy as np
     from scipy.optimize import linear_sum_assignment
 
-    from soundscape_gen.corpora.soundscape_bench.events import Event
+    from soundscape_gen.formats.events import Event
     from soundscape_gen.models.embedders import load_embedder
     from soundscape_gen.scoring.wer import words
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from soundscape_gen.annotate.annotators import Annotator
 from soundscape_gen.annotate.journal import Journal, JournalEntry, RawReply
-from soundscape_gen.annotate.tasks import AnnotationItem, Task
 from soundscape_gen.annotate.windows import Window, windows_of
 from soundscape_gen.audio.sound import BadAudioError
+from soundscape_gen.corpora.task import AnnotationItem, Task
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.models.chat import RequestFailedError
 

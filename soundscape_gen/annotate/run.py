@@ -13,7 +13,7 @@ from typing import Any
 from soundscape_gen.annotate.annotators import Annotator, LocalWhisper, Served
 from soundscape_gen.annotate.dispatch import Dispatcher
 from soundscape_gen.annotate.journal import open_journal
-from soundscape_gen.annotate.tasks import TASKS, AnnotationItem, Task
+from soundscape_gen.corpora.task import TASKS, AnnotationItem, Task
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.models.chat import TIMEOUT_S
 from soundscape_gen.models.prompts import Prompt

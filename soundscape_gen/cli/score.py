@@ -10,8 +10,8 @@ from soundscape_gen.cli.output import say, say_json
 from soundscape_gen.errors import SoundscapeError
 
 if TYPE_CHECKING:
-    from soundscape_gen.corpora.comparison import Comparison
-    from soundscape_gen.corpora.score import Score
+    from soundscape_gen.scoring.comparison import Comparison
+    from soundscape_gen.scoring.score import Score
 
 Corpus = Annotated[
     str,

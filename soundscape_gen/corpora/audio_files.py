@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-from soundscape_gen.corpora.location import Location
-from soundscape_gen.corpora.problems import Findings, Problem
 from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.formats.problems import Findings, Problem
+from soundscape_gen.split.location import Location
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound

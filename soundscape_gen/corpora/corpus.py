@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
-from soundscape_gen.corpora.problems import Findings, OnFault, refuse
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.problems import Findings, OnFault, refuse
 from soundscape_gen.models.embedders import Embedder, load_embedder
 from soundscape_gen.models.lexical import LexicalEmbedder
+from soundscape_gen.scoring.score import Score
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from soundscape_gen.corpora.location import Location
-from soundscape_gen.corpora.records import Record
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.records import Record
+from soundscape_gen.split.location import Location
 
 
 def dataset_of(

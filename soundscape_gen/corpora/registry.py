@@ -6,10 +6,10 @@ from typing import Any
 from soundscape_gen.corpora.aae_tts.corpus import AaeTts
 from soundscape_gen.corpora.corpus import Corpus
 from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
-from soundscape_gen.corpora.problems import Findings, Problem
 from soundscape_gen.corpora.soundmind.corpus import SoundMind
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.errors import SoundscapeError, suggestion
+from soundscape_gen.formats.problems import Findings, Problem
 
 CORPORA: dict[str, type[Corpus[Any]]] = {
     kind.name: kind for kind in (SoundscapeBench, SoundMind, Iq2Qa, AaeTts)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.corpora.location import Location
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
-from soundscape_gen.corpora.soundscape_bench.events import Clip
-from soundscape_gen.corpora.soundscape_bench.keys import parse_key
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import json_line
+from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.jsonl import read_jsonl
+from soundscape_gen.formats.key_file import parse_key
+from soundscape_gen.split.location import Location
 
 # An id names files, tar members (whose first dot ends the name) and fields that spaces separate.
 _PLAIN_ID = re.compile(r"\w[\w-]*")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
-from soundscape_gen.corpora.soundscape_bench.events import Clip
 from soundscape_gen.export.clips import Clips, audio_name
 from soundscape_gen.export.text import cell, main_label
 from soundscape_gen.files import atomic_writer
+from soundscape_gen.formats.events import Clip
 
 
 def write(clips: Clips, path: Path, captions: bool = False) -> None:

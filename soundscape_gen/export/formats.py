@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from soundscape_gen.corpora.location import Location
+from soundscape_gen.destination import staged_file, staged_folder
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, rttm, seglst, webdataset
 from soundscape_gen.export.clips import Clips
-from soundscape_gen.export.destination import staged_file, staged_folder
 from soundscape_gen.export.held_out import CLIP_LIST, is_held_out
 from soundscape_gen.split.layout import ANSWERS, CARD, CLIP_FILE, CORRECTIONS, MANIFEST, PLANS, RECIPE
+from soundscape_gen.split.location import Location
 
 Writer = Callable[[Clips, Path], None]
 

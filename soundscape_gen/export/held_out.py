@@ -4,11 +4,11 @@ from typing import Any
 
 import yaml
 
-from soundscape_gen.corpora.location import Location
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.split.card import licence_section, markdown_text
 from soundscape_gen.split.layout import ANSWERS
+from soundscape_gen.split.location import Location
 from soundscape_gen.split.manifest import Manifest
 
 CLIP_LIST = "clips.jsonl"

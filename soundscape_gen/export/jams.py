@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.corpora.soundscape_bench.events import Clip
 from soundscape_gen.export.clips import Clips, duration_s
 from soundscape_gen.export.text import main_label
 from soundscape_gen.files import json_document, write_atomically
+from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.uaap import EVENT_TYPES
 
 _SCHEMA_VERSION = "0.3.5"

@@ -10,12 +10,12 @@ from typing import Any
 
 import soundfile
 
-from soundscape_gen.corpora.location import Location, inside
-from soundscape_gen.corpora.soundscape_bench.events import Clip, Event
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.export.clips import Clips, audio_name, duration_s, read_audio_file
 from soundscape_gen.export.text import speaker_of
 from soundscape_gen.files import atomic_writer, json_line
+from soundscape_gen.formats.events import Clip, Event
+from soundscape_gen.split.location import Location, inside
 
 log = logging.getLogger(__name__)
 

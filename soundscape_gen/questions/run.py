@@ -12,8 +12,8 @@ from tqdm import tqdm
 from soundscape_gen.corpora.corpus import Corpus
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA
 from soundscape_gen.corpora.registry import load_corpus
+from soundscape_gen.destination import staged_folder
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
-from soundscape_gen.export.destination import staged_folder
 from soundscape_gen.files import json_document, json_line, write_atomically, write_chunks
 from soundscape_gen.formats.plan import Plan, plan_from_json
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice

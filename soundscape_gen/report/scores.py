@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from soundscape_gen.corpora.comparison import SIGNIFICANCE, Comparison
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.report.tables import Table, markdown_text, one_line
+from soundscape_gen.scoring.comparison import SIGNIFICANCE, Comparison
 from soundscape_gen.scoring.intervals import Interval
+from soundscape_gen.scoring.score import Score
 
 _TITLES = {"lost": "Where the Reward was lost (the parts add up to 1 - reward)"}
 _SHORT_HEADERS = {

@@ -6,14 +6,14 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from soundscape_gen.corpora.comparison import Comparison, rank
 from soundscape_gen.corpora.corpus import Corpus, ItemResult, Predictions, Scoring
 from soundscape_gen.corpora.registry import load_corpus
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import atomic_writer, json_line
 from soundscape_gen.formats.jsonl import UTF16_MARKS
 from soundscape_gen.models.judge import Judge
+from soundscape_gen.scoring.comparison import Comparison, rank
+from soundscape_gen.scoring.score import Score
 
 if TYPE_CHECKING:
     from soundscape_gen.report.pages.score_page import ScorePage

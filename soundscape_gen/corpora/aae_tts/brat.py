@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
-from soundscape_gen.corpora.problems import OnFault, Problem, shown
-from soundscape_gen.corpora.records import BadRecordError, attempt, is_new
 from soundscape_gen.errors import suggestion
 from soundscape_gen.formats.jsonl import UTF16_MARKS
+from soundscape_gen.formats.problems import OnFault, Problem, shown
+from soundscape_gen.formats.records import BadRecordError, attempt, is_new
 
 MAX_FILE_BYTES = 2**20
 MAX_COMPONENTS = 300

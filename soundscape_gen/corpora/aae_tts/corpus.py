@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 from soundscape_gen.corpora.aae_tts.brat import annotation_files, read_essays
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA, Iq2Qa
-from soundscape_gen.corpora.location import Location
-from soundscape_gen.corpora.problems import Findings, OnFault, refuse
 from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.formats.problems import Findings, OnFault, refuse
+from soundscape_gen.split.location import Location
 
 _BUILD = "`soundscape-gen corpus build aae-tts BRAT_DIR -o DIR`"
 

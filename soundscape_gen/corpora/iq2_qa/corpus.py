@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from soundscape_gen.corpora import tally
-from soundscape_gen.corpora.answers import Answer, read_answers
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
 from soundscape_gen.corpora.corpus import OnItem, Predictions, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
 from soundscape_gen.corpora.iq2_qa import offline
 from soundscape_gen.corpora.iq2_qa.debates import Debate, Query, read_debates
 from soundscape_gen.corpora.iq2_qa.results import QueryResult, judged, score_queries
-from soundscape_gen.corpora.location import Location
-from soundscape_gen.corpora.problems import Findings, OnFault, Problem, ProblemLog, refuse
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import json_checksum
+from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
 from soundscape_gen.models.embedders import describe
 from soundscape_gen.models.judge import RUBRIC_VERSION
+from soundscape_gen.scoring import tally
+from soundscape_gen.scoring.answers import Answer, read_answers
+from soundscape_gen.scoring.score import Score
+from soundscape_gen.split.location import Location
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound

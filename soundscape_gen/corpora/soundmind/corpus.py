@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from soundscape_gen.corpora import tally
-from soundscape_gen.corpora.answers import Answer, read_answers
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
 from soundscape_gen.corpora.corpus import OnItem, Predictions, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
-from soundscape_gen.corpora.location import Location
-from soundscape_gen.corpora.problems import Findings, OnFault, Problem, ProblemLog, refuse
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.corpora.soundmind.items import Item, read_items
 from soundscape_gen.corpora.soundmind.results import ItemVerdict, by_label
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import json_checksum
+from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
+from soundscape_gen.scoring import tally
+from soundscape_gen.scoring.answers import Answer, read_answers
+from soundscape_gen.scoring.score import Score
+from soundscape_gen.split.location import Location
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound

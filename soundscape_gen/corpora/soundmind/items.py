@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from soundscape_gen.corpora import records
-from soundscape_gen.corpora.location import Location
-from soundscape_gen.corpora.problems import OnFault, Problem, shown
-from soundscape_gen.corpora.records import BadRecordError, Record
 from soundscape_gen.corpora.soundmind.verdict import verdict
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats import records
+from soundscape_gen.formats.problems import OnFault, Problem, shown
+from soundscape_gen.formats.records import BadRecordError, Record
+from soundscape_gen.split.location import Location
 
 METADATA, ANNOTATION = "metadata.jsonl", "annotation.json"
 _SPLITS = ("train", "test", "dev", "validation")

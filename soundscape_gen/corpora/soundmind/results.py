@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from soundscape_gen.corpora.answers import Answer
 from soundscape_gen.corpora.soundmind.items import Item
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES, verdict
-from soundscape_gen.corpora.tally import Parts
+from soundscape_gen.scoring.answers import Answer
+from soundscape_gen.scoring.tally import Parts
 from soundscape_gen.scoring.wer import word_errors, words
 
 # Word errors take time in proportion to the product of the two lengths.

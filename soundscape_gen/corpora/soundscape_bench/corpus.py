@@ -15,22 +15,22 @@ from tqdm import tqdm
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
 from soundscape_gen.corpora.corpus import OnItem, Predictions, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
-from soundscape_gen.corpora.location import Location, inside
-from soundscape_gen.corpora.prediction_files import find_replies
-from soundscape_gen.corpora.problems import Findings, OnFault, Problem, ProblemLog, refuse
-from soundscape_gen.corpora.records import is_new
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.corpora.soundscape_bench.deaf import deaf_guesses
 from soundscape_gen.corpora.soundscape_bench.diagnosis import Diagnosis
-from soundscape_gen.corpora.soundscape_bench.events import Clip, Event
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
-from soundscape_gen.corpora.soundscape_bench.keys import key_digest, read_keys
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_facts
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
-from soundscape_gen.corpora.tally import sizes
 from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.formats.events import Clip, Event
+from soundscape_gen.formats.key_file import key_digest, read_keys
+from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
+from soundscape_gen.formats.records import is_new
 from soundscape_gen.models.embedders import describe
+from soundscape_gen.scoring.prediction_files import find_replies
+from soundscape_gen.scoring.score import Score
+from soundscape_gen.scoring.tally import sizes
+from soundscape_gen.split.location import Location, inside
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from soundscape_gen.corpora.soundscape_bench.events import Clip, Event
+from soundscape_gen.formats.events import Clip, Event
 
 _LENGTHS_S = (1, 2, 4, 7, 10)
 _MOST_STARTS = 600

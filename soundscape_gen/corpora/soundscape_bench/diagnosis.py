@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from soundscape_gen.corpora.soundscape_bench.events import Event, plain_label, plain_language
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult
+from soundscape_gen.formats.events import Event, plain_label, plain_language
 from soundscape_gen.formats.uaap import EVENT_TYPES, LOUDNESS_DB
 from soundscape_gen.scoring.matching import overlaps
 

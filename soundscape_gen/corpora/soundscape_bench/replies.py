@@ -5,18 +5,18 @@ import re
 from contextlib import suppress
 from numbers import Real
 
-from soundscape_gen.corpora.loose_json import MAX_DEPTH, TooDeepError, check_depth
-from soundscape_gen.corpora.prediction_files import Reply
-from soundscape_gen.corpora.problems import ProblemLog, RefusedError, shown
-from soundscape_gen.corpora.records import encodable
-from soundscape_gen.corpora.soundscape_bench.events import Event, labels_of
 from soundscape_gen.corpora.soundscape_bench.reply_text import (
     MAX_EVENTS,
     Unreadable,
     find_events,
     too_large,
 )
+from soundscape_gen.formats.events import Event, labels_of
+from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
+from soundscape_gen.formats.records import encodable
 from soundscape_gen.formats.uaap import EVENT_TYPES
+from soundscape_gen.scoring.loose_json import MAX_DEPTH, TooDeepError, check_depth
+from soundscape_gen.scoring.prediction_files import Reply
 from soundscape_gen.scoring.wer import LANGUAGE_TAG
 
 _TYPES = {name.replace("_", ""): name for name in EVENT_TYPES}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from soundscape_gen.corpora import loose_json
-from soundscape_gen.corpora.loose_json import Span
-from soundscape_gen.corpora.prediction_files import MAX_REPLY_BYTES
-from soundscape_gen.corpora.problems import RefusedError
+from soundscape_gen.formats.problems import RefusedError
+from soundscape_gen.scoring import loose_json
+from soundscape_gen.scoring.loose_json import Span
+from soundscape_gen.scoring.prediction_files import MAX_REPLY_BYTES
 
 MAX_EVENTS = 20_000
 MAX_BRACKETS = 5 * MAX_EVENTS

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from soundscape_gen.corpora.soundscape_bench.events import Clip, Event, plain_language
+from soundscape_gen.formats.events import Clip, Event, plain_language
 from soundscape_gen.models.embedders import Embedder
 from soundscape_gen.scoring.matching import best_matching, overlaps
 from soundscape_gen.scoring.wer import word_errors, words

@@ -5,16 +5,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from soundscape_gen.corpora.prediction_files import Reply
-from soundscape_gen.corpora.problems import ProblemLog
-from soundscape_gen.corpora.soundscape_bench.events import Clip
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
-from soundscape_gen.corpora.soundscape_bench.keys import parse_key
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.errors import SoundscapeError, suggestion
+from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.jsonl import parse_json
+from soundscape_gen.formats.key_file import parse_key
+from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.embedders import load_embedder
+from soundscape_gen.scoring.prediction_files import Reply
 
 _METRICS = ("balanced_reward", "reward")
 

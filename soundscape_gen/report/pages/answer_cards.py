@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from soundscape_gen.corpora.iq2_qa.results import QueryResult
-from soundscape_gen.corpora.location import Location
 from soundscape_gen.corpora.soundmind.results import ItemVerdict
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES
 from soundscape_gen.errors import counted
@@ -12,6 +11,7 @@ from soundscape_gen.models.judge import TOP_GRADE
 from soundscape_gen.report.pages.audio_links import audio_folder, audio_link
 from soundscape_gen.report.pages.events import shortened
 from soundscape_gen.report.pages.paging import Card, View
+from soundscape_gen.split.location import Location
 
 
 class _AnswerCards:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from soundscape_gen.corpora.location import Location, inside
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.report.pages.paging import url
+from soundscape_gen.split.location import Location, inside
 
 
 def audio_folder(location: Location) -> Path | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from soundscape_gen.corpora.soundscape_bench.events import LABELS, Clip, Event, plain_language
+from soundscape_gen.formats.events import LABELS, Clip, Event, plain_language
 from soundscape_gen.languages import ENGLISH_NAMES
 
 # In the order of their lanes.

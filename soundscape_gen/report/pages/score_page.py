@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from soundscape_gen.corpora.comparison import Comparison
 from soundscape_gen.corpora.corpus import Corpus, ItemResult, OnItem
 from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.corpora.soundmind.corpus import SoundMind
+from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.report.pages.answer_cards import QueryCards, VerdictCards
-from soundscape_gen.report.pages.match_cards import MatchCards
 from soundscape_gen.report.pages.paging import Card, Pages, View, is_our_page
 from soundscape_gen.report.pages.score_summary import score_summary
+from soundscape_gen.scoring.comparison import Comparison
+from soundscape_gen.scoring.score import Score
 
 log = logging.getLogger(__name__)
 

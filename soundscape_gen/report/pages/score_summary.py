@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from soundscape_gen.corpora.comparison import SIGNIFICANCE, Comparison, Standing
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import listing
 from soundscape_gen.report.pages.charts import axis
 from soundscape_gen.report.scores import result_heading, result_tables
+from soundscape_gen.scoring.comparison import SIGNIFICANCE, Comparison, Standing
+from soundscape_gen.scoring.score import Score
 
 _COLOURS = 8
 _WARNINGS_IN_VIEW = 3

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.audio.sound import BadAudioError
-from soundscape_gen.corpora.location import inside
-from soundscape_gen.corpora.soundscape_bench.events import Event
 from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.formats.events import Event
 from soundscape_gen.report.pages.events import LAYER_NAMES, drawn, key_facets
 from soundscape_gen.report.pages.paging import Card, url
 from soundscape_gen.report.pages.split_clips import SplitClip, audio_name, duration_s
 from soundscape_gen.report.pages.waveform import outline
+from soundscape_gen.split.location import inside
 
 # Why a clip can't be played.
 MISSING, SHARDED, BROKEN, OUTSIDE = "missing", "sharded", "broken", "outside"

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from soundscape_gen.corpora.soundscape_bench.events import Clip
-from soundscape_gen.corpora.soundscape_bench.keys import read_keys
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.jsonl import read_jsonl
+from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.plan import Plan, plan_from_json
 from soundscape_gen.split.layout import ANSWERS, PLANS, Layout
 

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from typing import Any
 
-from soundscape_gen.corpora.soundscape_bench.events import plain_label
 from soundscape_gen.errors import counted
+from soundscape_gen.formats.events import plain_label
 from soundscape_gen.formats.uaap import LOUDNESS_DB
 from soundscape_gen.report.pages import split_cards
 from soundscape_gen.report.pages.charts import Histogram, bars, histogram

@@ -5,7 +5,7 @@ import pytest
 
 import soundscape_gen as sg
 from soundscape_gen.corpora.aae_tts.brat import read_essays
-from soundscape_gen.corpora.problems import refuse
+from soundscape_gen.formats.problems import refuse
 from tests.corpora.samples import edit, write_essays
 
 

@@ -1,6 +1,6 @@
 from soundscape_gen.corpora.aae_tts.brat import read_essays
 from soundscape_gen.corpora.aae_tts.queries import graph_queries
-from soundscape_gen.corpora.problems import refuse
+from soundscape_gen.formats.problems import refuse
 from tests.corpora.samples import write_essays
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from soundscape_gen.corpora.problems import OnFault, Problem, refuse, shown
-from soundscape_gen.corpora.records import encodable, read_records
-from soundscape_gen.corpora.soundscape_bench.events import Clip, Event, labels_of
 from soundscape_gen.errors import SoundscapeError, suggestion
+from soundscape_gen.formats.events import Clip, Event, labels_of
+from soundscape_gen.formats.problems import OnFault, Problem, refuse, shown
+from soundscape_gen.formats.records import encodable, read_records
 from soundscape_gen.formats.uaap import EVENT_TYPES
 
 _LATEST_S = 1e9

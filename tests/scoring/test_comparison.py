@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from soundscape_gen import SoundscapeError, compare
-from soundscape_gen.corpora.comparison import rank
+from soundscape_gen.scoring.comparison import rank
 from tests.scoring_helpers import lexical_score, sound, write_split
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from soundscape_gen import SoundscapeError
-from soundscape_gen.corpora import prediction_files
+from soundscape_gen.scoring import prediction_files
 from tests.scoring_helpers import lexical_score, sound, speech, write_split
 
 CLIPS = {"clip_000": [speech(0, 2, "déjà vu\u2028encore")], "clip_001": [sound(1, 2), sound(3, 4)]}

@@ -6,9 +6,9 @@ from typing import Any
 from rapidfuzz.distance import Levenshtein
 
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
-from soundscape_gen.corpora.soundscape_bench.events import plain_language
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult, Match
 from soundscape_gen.errors import counted
+from soundscape_gen.formats.events import plain_language
 from soundscape_gen.report.pages.audio_links import audio_folder, audio_link
 from soundscape_gen.report.pages.events import drawn, key_facets, shortened
 from soundscape_gen.report.pages.paging import Card, View

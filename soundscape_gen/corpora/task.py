@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from soundscape_gen.annotate.journal import RawReply
-from soundscape_gen.annotate.stitching import stitch
 from soundscape_gen.annotate.windows import Window
 from soundscape_gen.corpora.aae_tts.corpus import AaeTts
-from soundscape_gen.corpora.answers import without_thinking
 from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
-from soundscape_gen.corpora.location import Location
 from soundscape_gen.corpora.soundmind.corpus import SoundMind
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
+from soundscape_gen.corpora.soundscape_bench.stitching import stitch
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.export.clips import audio_name, read_audio_file
 from soundscape_gen.export.held_out import held_out_clips
 from soundscape_gen.models import prompts
+from soundscape_gen.scoring.answers import without_thinking
+from soundscape_gen.split.location import Location
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from soundscape_gen.corpora.aae_tts.corpus import AaeTts
 from soundscape_gen.corpora.aae_tts.queries import graph_queries, motion_of
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA
 from soundscape_gen.corpora.iq2_qa.debates import citation, difficulty_of
-from soundscape_gen.corpora.problems import Problem
+from soundscape_gen.destination import staged_folder
 from soundscape_gen.errors import SoundscapeError, counted
-from soundscape_gen.export.destination import staged_folder
 from soundscape_gen.files import atomic_writer, json_line, write_atomically
 from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.problems import Problem
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer

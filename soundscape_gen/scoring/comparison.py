@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from soundscape_gen.corpora.score import Score
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.scoring.intervals import Interval, holm, paired_differences
+from soundscape_gen.scoring.score import Score
 
 SIGNIFICANCE = 0.05
 

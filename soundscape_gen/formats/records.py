@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from soundscape_gen.corpora.location import inside
-from soundscape_gen.corpora.problems import OnFault, Problem, shown
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, UTF16_MARKS, parse_json
+from soundscape_gen.formats.problems import OnFault, Problem, shown
+from soundscape_gen.split.location import inside
 
 Record = Mapping[str, Any]
 Parsed = TypeVar("Parsed")

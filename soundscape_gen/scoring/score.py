@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from soundscape_gen.corpora.problems import ProblemLog
+from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.scoring.intervals import Floats, Interval, intervals, ratios
 
 

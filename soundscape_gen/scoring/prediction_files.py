@@ -10,11 +10,11 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
-from soundscape_gen.corpora import loose_json
 from soundscape_gen.corpora.corpus import Predictions
-from soundscape_gen.corpora.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, UTF16_MARKS
+from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
+from soundscape_gen.scoring import loose_json
 
 MAX_REPLY_BYTES = 8 * 2**20
 
