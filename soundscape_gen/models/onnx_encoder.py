@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -42,21 +43,15 @@ def encoder_files(available: Collection[str]) -> list[str]:
 class OnnxEncoder:
     def __init__(self, files: Mapping[str, Path]) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
 
         self._graph = next(files[name] for name in GRAPHS if name in files)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Its errors reach the user as ours.
         # Idle threads would spin, and take the cores of a training run.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Both libraries raise plain Exceptions.
-        try:
-            self._tokenizer = Tokenizer.from_file(str(files[TOKENIZER]))
-        except Exception as error:
-            raise SoundscapeError(f"{files[TOKENIZER]} can't be read ({error}).") from error
         try:
             self._session = onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
-        except Exception as error:
+        except Exception as error:  # onnxruntime's errors share no narrower class.
             raise SoundscapeError(f"{self._graph} can't be loaded ({str(error).strip()}).") from error
 
         self._inputs = {node.name: node.type for node in self._session.get_inputs()}
@@ -69,8 +64,7 @@ class OnnxEncoder:
         self._output = next(name for name in (_POOLED, "last_hidden_state", outputs[0]) if name in outputs)
         self._first_token_only = self._output != _POOLED and _pools_by_first_token(settings)
         self._max_tokens = _max_tokens(settings, default=2048 if self._output == _POOLED else 256)
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(self._max_tokens)
+        self._tokenizer = _load_tokenizer(files[TOKENIZER], self._max_tokens)
         self._batchable = self._ignores_its_neighbours()
 
     def encode(self, texts: Collection[str]) -> Iterator[dict[str, Vector]]:
@@ -113,6 +107,23 @@ class OnnxEncoder:
             raise SoundscapeError(f"{self._graph} gave no finite vector per text. Use its float32 export.")
         unit: Vector = (output / np.linalg.norm(output, axis=1, keepdims=True).clip(1e-30)).astype(np.float32)
         return unit
+
+
+def _load_tokenizer(path: Path, max_tokens: int) -> Any:
+    """It truncates and never pads, whatever its file says."""
+    # Either major version may be installed: a plain install takes 1.x, and transformers needs 0.x.
+    tokenizers: Any = import_module("tokenizers")
+    try:
+        tokenizer = tokenizers.Tokenizer.from_file(str(path))
+        if tokenizers.__version__.startswith("0."):
+            tokenizer.no_padding()
+            tokenizer.enable_truncation(max_tokens)
+            return tokenizer
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(max_tokens)
+        return tokenizer.compile()
+    except Exception as error:  # 0.x raises plain Exceptions.
+        raise SoundscapeError(f"{path} can't be read ({error}).") from error
 
 
 def _pools_by_first_token(settings: Mapping[str, Any]) -> bool:
