@@ -29,14 +29,19 @@ def decode(data: bytes | Path, sample_rate: int | None = None, *, most_s: float 
     """Decode to mono, at `sample_rate` or else at the file's own; stop soon after `most_s` seconds."""
 
     def blocks() -> Blocks:
-        try:
-            with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as file:
-                yield from _read(file)
-        except (av.FFmpegError, soundfile.SoundFileError) as error:
-            cause = getattr(error, "strerror", None) or getattr(error, "error_string", None) or str(error)
-            raise BadAudioError("corrupt", cause.rstrip(".")) from error
+        with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as file:
+            yield from read_channels(file)
 
     return _to_mono(blocks, sample_rate, most_s)
+
+
+def read_channels(file: BinaryIO) -> Blocks:
+    """The file as it is, with all its channels and at its own rate."""
+    try:
+        yield from _read(file)
+    except (av.FFmpegError, soundfile.SoundFileError) as error:
+        cause = getattr(error, "strerror", None) or getattr(error, "error_string", None) or str(error)
+        raise BadAudioError("corrupt", cause.rstrip(".")) from error
 
 
 def decode_blocks(file: BinaryIO, size: int) -> Iterator[Samples]:

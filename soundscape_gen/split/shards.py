@@ -2,8 +2,10 @@
 
 import tarfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import write_chunks
@@ -28,17 +30,26 @@ def shard_members(path: Path) -> dict[str, tuple[int, int]]:
     return _index(path, status.st_ino, status.st_size, status.st_ctime_ns)
 
 
-def read_file(folder: Path, name: str) -> bytes:
+@contextmanager
+def open_file(folder: Path, name: str) -> Iterator[BinaryIO]:
     """A file of a split, or a member of one of its shards. Raises FileNotFoundError."""
     shard, in_shard, member = name.rpartition(".tar/")
     if not in_shard:
-        return (folder / name).read_bytes()
+        with (folder / name).open("rb") as file:
+            yield file
+        return
     path = folder / f"{shard}.tar"
     if not (place := shard_members(path).get(member)):
         raise FileNotFoundError(2, "No such member", str(folder / name))
-    with path.open("rb") as file:
-        file.seek(place[0])
-        return file.read(place[1])
+    header = tarfile.TarInfo(member)
+    header.offset_data, header.size = place
+    with tarfile.open(path, "r:") as tar:
+        yield cast(BinaryIO, tar.extractfile(header))
+
+
+def read_file(folder: Path, name: str) -> bytes:
+    with open_file(folder, name) as file:
+        return file.read()
 
 
 @lru_cache(maxsize=4)
