@@ -1,7 +1,7 @@
 """Store what a release gives, for tests/released to hold every later version to.
 
-Make tests/stored/release-VERSION with recipes/ and arguments.yaml, as in the last one, and run this with that
-release installed. A pin that exists is never replaced.
+Make tests/stored/release-VERSION with recipes/, arguments.yaml and corpora/, as in the last one, and run
+this with that release installed. A pin that exists is never replaced.
 """
 
 import os
@@ -13,8 +13,9 @@ import soundscape_gen
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 # Not as tests.released: the repository's root on the path would hide the installed release.
-sys.path.append(str(TESTS / "released"))
+sys.path += [str(TESTS / "released"), str(TESTS)]
 import observe  # noqa: E402
+from chat_server import ChatServer  # noqa: E402
 
 
 def pin(path, look, *arguments):
@@ -33,6 +34,12 @@ def main():
         os.environ["SOUNDSCAPE_GEN_CACHE"] = str(scratch / "cache")
         for recipe in sorted(release.glob("recipes/*.yaml")):
             pin(release / "clips" / f"{recipe.stem}.json.gz", observe.clips, recipe, scratch / recipe.stem)
+        pin(release / "functions.json.gz", observe.functions)
+        pin(release / "commands.json.gz", observe.commands)
+        server = ChatServer()
+        pin(release / "objects.json.gz", observe.objects, release, scratch / "objects", server)
+        pin(release / "documents.json.gz", observe.documents, release, scratch / "documents", server)
+        server.stop()
 
 
 if __name__ == "__main__":

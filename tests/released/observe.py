@@ -3,12 +3,30 @@
 scripts/pin_release.py stores this for a release, and the tests beside this file compare it with today's.
 """
 
+import contextlib
 import gzip
+import inspect
+import io
 import json
+import shutil
+from collections.abc import Mapping
+from pathlib import PurePath
 
+import numpy as np
+import typer
 import yaml
 
 import soundscape_gen as sg
+from soundscape_gen.cli.main import app, main
+
+# Each corpus's keys and predictions, from a release's folder.
+CORPORA = {
+    "soundscape-bench": ("../format-1/own", "corpora/events.jsonl"),
+    "soundmind": ("corpora/soundmind", "corpora/soundmind.jsonl"),
+    "iq2-qa": ("corpora/debates", "corpora/debates.jsonl"),
+    "aae-tts": ("corpora/debates", "corpora/debates.jsonl"),
+}
+PROTOCOLS = ("__getitem__", "__iter__", "__len__")
 
 
 def read_pin(path):
@@ -28,10 +46,208 @@ def clips(recipe, output):
         arguments["sources"] = release / arguments["sources"]
     if "part" in arguments:
         arguments["part"] = tuple(arguments["part"])
-    split = sg.generate(recipe, output, **arguments)
+    return plans_and_keys(sg.generate(recipe, output, **arguments))
+
+
+def plans_and_keys(split):
     return {
         "pool_fingerprint": split.manifest["pool_fingerprint"],
         "keys": [clip.key for clip in split],
         # What rendering measures depends on the encoder's version.
         "plans": [{name: value for name, value in clip.plan.items() if name != "measured"} for clip in split],
     }
+
+
+def functions():
+    return {
+        name: signature(value) for name in sg.__all__ if inspect.isroutine(value := getattr(sg, name))
+    } | {name: signature(getattr(sg, name)) for name in ("Piece", "RewardScorer")}
+
+
+def signature(function):
+    """Only what a caller may rely on is listed, so that a looser signature only gains fields."""
+    parameters = {}
+    for position, each in enumerate(inspect.signature(function).parameters.values()):
+        facts = parameters[each.name] = {}
+        if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD):
+            facts["position"] = position
+        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            facts["default"] = each.kind.name
+        elif each.default is not each.empty:
+            facts["default"] = getattr(each.default, "__name__", repr(each.default))
+    return {"parameters": parameters}
+
+
+def commands(command=None):
+    command = command or typer.main.get_command(app)
+    parameters = {}
+    for position, each in enumerate(one for one in command.params if one.param_type_name == "argument"):
+        parameters[f"argument {position}"] = _parameter(each)
+    for each in command.params:
+        if each.param_type_name == "option":
+            parameters |= {flag: {**_parameter(each), "is_flag": each.is_flag} for flag in each.opts}
+    below = getattr(command, "commands", {})
+    return {"parameters": parameters, "commands": {name: commands(each) for name, each in below.items()}}
+
+
+def _parameter(parameter):
+    repeats = {"repeats": True} if parameter.multiple or parameter.nargs == -1 else {}
+    return repeats if parameter.required else {**repeats, "default": repr(parameter.default)}
+
+
+def objects(release, scratch, server):
+    """The attributes and methods of all that the public functions return."""
+    own = shutil.copytree(release / "../format-1/own", scratch / "own")
+    recipe = release / "../format-1/own.yaml"
+    split = sg.generate(recipe, scratch / "split", clips=1)
+    server.answer = lambda request: "[]"
+    found = {
+        "Piece": sg.Piece("sound_event", np.ones(800), sample_rate=8000, description="A click."),
+        "RewardScorer": sg.RewardScorer("lexical"),
+        "generate": split,
+        "clip": split[0],
+        "open_split": sg.open_split(own),
+        "rekey": sg.rekey(own),
+        "stream": sg.stream(recipe),
+        "verify": sg.verify(_damaged(own)),
+        "annotate": sg.annotate(
+            "soundscape-bench", split.folder, scratch / "replies.jsonl", model="any", endpoint=server.url
+        ),
+        "check_corpus": sg.check_corpus("soundmind", _without_audio(release, scratch)),
+    }
+    for name, (key, predictions) in CORPORA.items():
+        key, predictions = release / key, release / predictions
+        corpus = sg.load_corpus(name, key)
+        item = next(iter(corpus))
+        found |= {
+            f"{name} corpus": corpus,
+            f"{name} item": item,
+            f"{name} audio": corpus.audio(item),
+            f"{name} score": sg.score(name, key, predictions, embedder="lexical"),
+            f"{name} compare": sg.compare(
+                name, key, {"a": predictions, "b": predictions}, embedder="lexical"
+            ),
+        }
+    return {name: _members(value) for name, value in found.items()}
+
+
+def _members(value):
+    if inspect.isroutine(value):
+        return signature(value)
+    if isinstance(value, PurePath):
+        return "path"
+    if isinstance(value, np.ndarray):
+        return f"array of {value.dtype}"
+    if type(value).__module__.startswith("soundscape_gen"):
+        inherited = dir(tuple) if isinstance(value, tuple) else ()
+        names = [name for name in dir(value) if not name.startswith("_") and name not in inherited]
+        protocols = {name: {} for name in PROTOCOLS if hasattr(value, name)}
+        call = {"__call__": signature(value)} if callable(value) else {}
+        members = {name: getattr(value, name) for name in names}
+        return protocols | call | {name: _members(each) for name, each in members.items() if _is_usable(each)}
+    if isinstance(value, Mapping):
+        return {"__getitem__": {}}
+    if isinstance(value, list | tuple):
+        return {"[]": _members(value[0]) if value else None}
+    return fields(value)
+
+
+def _is_usable(member):
+    """A method that takes a `Scoring` can't be called through the public API, which doesn't offer one."""
+    return not (inspect.isroutine(member) and "scoring" in inspect.signature(member).parameters)
+
+
+def fields(value):
+    """JSON's field names and types. A list has those of all its items, and null stands for any type."""
+    if isinstance(value, dict):
+        return {name: fields(item) for name, item in value.items()}
+    if isinstance(value, list):
+        merged = None
+        for item in value:
+            merged = _merged(merged, fields(item))
+        return {"[]": merged}
+    if value is None:
+        return None
+    return "number" if type(value) in (int, float) else type(value).__name__
+
+
+def _merged(first, second):
+    if isinstance(first, dict) and isinstance(second, dict):
+        return {name: _merged(first.get(name), second.get(name)) for name in first | second}
+    return second if first is None else first
+
+
+def documents(release, scratch, server):
+    """The fields of the JSON that commands print and write, and the checksums that scores are filed under."""
+    split, recipe = scratch / "split", release / "recipes/sweep-rt60.yaml"
+    _run("generate", recipe, "-o", split, "--workers", 1, "--set", "noise.share=1")
+    own = shutil.copytree(release / "../format-1/own", scratch / "own")
+    found = {
+        "manifest": json.loads((split / "manifest.json").read_text()),
+        "plans": _lines(split / "plans.jsonl"),
+        "answers": _lines(split / "answers.jsonl"),
+        "key": json.loads((split / "clips/clip_000.json").read_text()),
+        "pool info": _json("pool", "info", recipe, "--workers", 1),
+        "pool build": _json("pool", "build", recipe, "--workers", 1),
+        "verify": _json("verify", _damaged(own), "--workers", 1, status=1),
+        "check with faults": _json(
+            "corpus", "check", "soundmind", _without_audio(release, scratch), status=1
+        ),
+        "score of a sweep": _json(
+            "score",
+            "soundscape-bench",
+            "--key",
+            split,
+            "--predictions",
+            split / "answers.jsonl",
+            "--embedder",
+            "lexical",
+        ),
+    }
+    checksums = {}
+    server.answer = lambda request: "[]"
+    for name, (key, predictions) in CORPORA.items():
+        key, predictions = release / key, release / predictions
+        details, replies = scratch / f"{name}-details.jsonl", scratch / f"{name}-replies.jsonl"
+        common = (name, "--key", key, "--embedder", "lexical")
+        _run("annotate", name, key, "--model", "any", "--endpoint", server.url, "--limit", 1, "-o", replies)
+        found |= {
+            f"{name} info": _json("corpus", "info", name, key),
+            f"{name} check": _json("corpus", "check", name, key),
+            f"{name} score": _json("score", *common, "--predictions", predictions, "--details", details),
+            f"{name} details": _lines(details),
+            f"{name} compare": _json("compare", *common, f"a={predictions}", f"b={predictions}"),
+            f"{name} annotate": _lines(replies),
+        }
+        checksums[name] = [found[f"{name} {command}"]["keys_sha256"] for command in ("score", "compare")]
+    return {"fields": fields(found), "keys_sha256": checksums}
+
+
+def _run(*arguments, status=0):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            if stop.code != status:
+                raise AssertionError(f"{arguments} exited with {stop.code}, not {status}") from None
+    return output.getvalue()
+
+
+def _json(*arguments, status=0):
+    return json.loads(_run(*arguments, "--json", status=status))
+
+
+def _lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def _damaged(split):
+    answers = split / "answers.jsonl"
+    answers.write_bytes(answers.read_bytes().replace(b"Line", b"Lime"))
+    return split
+
+
+def _without_audio(release, scratch):
+    corpus = shutil.copytree(release / "corpora/soundmind", scratch / "soundmind")
+    (corpus / "0001/question.wav").unlink()
+    return corpus

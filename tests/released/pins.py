@@ -23,3 +23,20 @@ def changes(then, now, path=""):
 def _is_rounding(then, now, path):
     """Another platform's decoder may move a level by its last digit."""
     return path.endswith(("gain_db", "level_db")) and None not in (then, now) and abs(then - now) < 0.015
+
+
+def breaks(then, now, path=""):
+    """Where today's names, types or parameters would break a program that relies on the release's."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for name, value in then.items():
+            if name in now:
+                yield from breaks(value, now[name], f"{path}.{name}")
+            else:
+                yield f"{path}.{name} is gone"
+        if path.endswith(".parameters"):
+            added = {name: facts for name, facts in now.items() if name not in then}
+            yield from (
+                f"{path}.{name} is new, and required" for name in added if "default" not in added[name]
+            )
+    elif then is not None and then != now:
+        yield f"{path} was {then!r:.200} and is {now!r:.200}"
