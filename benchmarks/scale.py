@@ -1,4 +1,4 @@
-"""Long clips, many clips, planning and streaming, beside a run of short clips: python -m benchmarks.scale"""
+"""Long clips, many clips, planning, streaming and verify, beside short clips: python -m benchmarks.scale"""
 
 import argparse
 import os
@@ -39,6 +39,36 @@ def in_process(sources):
     report("stream: seconds of audio per CPU second", f"{speed:.0f}", "1,500", speed >= 1500)
 
 
+def verified(split, sources):
+    """An hour of audio beside six minutes of the same recipe. The room has one bed for the whole clip."""
+    room = ["room.share=1", "noise.share=1", "bed.kind=music", "bed.change_every=14400"]
+    in_a_room = [word for setting in room for word in ("--set", setting)]
+    for name, flags in {"an hour": [], "an hour in a room, with stems": ["--stems", *in_a_room]}.items():
+        costs = []
+        for seconds in (360, 3600):
+            run(
+                PROGRAM,
+                "generate",
+                "long-form",
+                *sources,
+                *flags,
+                "--set",
+                f"duration={seconds}",
+                "-o",
+                split,
+            )
+            costs.append(run(PROGRAM, "verify", split, "--workers", 1))
+            shutil.rmtree(split)
+        short, long = costs
+        report(f"verify, {name}: memory", f"{long.megabytes:.0f} MB", "300 MB", long.megabytes < 300)
+        report(
+            "its CPU seconds; those of six minutes",
+            f"{long.cpu_s:.1f}; {short.cpu_s:.1f}",
+            "10 times",
+            long.cpu_s <= 10 * short.cpu_s,
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sources", type=Path, default=DATA / "recordings")
@@ -72,6 +102,7 @@ def main():
             long_speed >= 0.8 * speed,
         )
         report("its memory", f"{long_megabytes:.0f} MB", "500 MB", long_megabytes < 500)
+        verified(split, sources)
         more_speed, more_megabytes, cpu_s, size = generated(split, *short, 10 * arguments.clips)
         report(
             f"{10 * arguments.clips:,} clips: throughput, of that",

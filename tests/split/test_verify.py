@@ -3,10 +3,14 @@ import json
 import shutil
 
 import numpy as np
+import pyloudnorm
 import pytest
+import soundfile
 
 import soundscape_gen
 from soundscape_gen.audio.encode import encode
+from soundscape_gen.split.checks import blocks
+from soundscape_gen.split.checks.meters import LoudnessMeter
 from tests.recordings import generate, heard, lines, sound, stems, write_lines
 
 FIXED = {"duration": 6, "sound_event.count": 1, "bed.kind": "music", "bed.level_db": -6}
@@ -154,6 +158,62 @@ def test_a_forgery_is_caught_although_the_checksums_match(split, forge, at_hand,
     checks = {fault.check for fault in faults}
     assert "checksum" not in checks
     assert ("stems" if (forge, at_hand) == (shift_key_and_plan, "stems") else FORGERIES[forge]) in checks
+
+
+def in_small_blocks(monkeypatch):
+    """As a long clip is read: every event crosses a seam, and no block is kept."""
+    monkeypatch.setattr(blocks, "BLOCK_SAMPLES", 9973)
+
+
+@pytest.mark.parametrize(
+    "forge", [add_sound_to_audio, drop_event_from_audio, shift_key_and_plan, clipped_audio, raise_floor]
+)
+def test_the_faults_dont_depend_on_the_size_of_a_block(split, forge, monkeypatch):
+    forge(split)
+    whole = soundscape_gen.verify(split).faults
+    in_small_blocks(monkeypatch)
+    assert whole
+    assert soundscape_gen.verify(split).faults == whole
+
+
+@pytest.mark.parametrize("stems_per", ["event", "layer"])
+def test_seams_raise_no_false_alarm_in_a_room(recordings, tmp_path, stems_per, monkeypatch, empty_cache):
+    settings = {"room.share": 1, "noise.share": 1, "audio.bitrate_kbps": 16}
+    settings |= {"output": {"stems_per": stems_per, "shard_clips": 1}}
+    split = generate(recordings, tmp_path / "split", 1, settings, stems=True)
+    in_small_blocks(monkeypatch)
+    with_pool = soundscape_gen.verify(split)
+    empty_cache()
+    for verdict in (with_pool, soundscape_gen.verify(split)):
+        assert (verdict.faults, verdict.clips_searched) == ([], 1)
+
+
+@pytest.mark.parametrize(("seconds", "rate"), [(0.4, 16000), (32, 8000), (70.27, 11025)])
+def test_the_streaming_meter_reads_what_pyloudnorm_reads_of_the_whole(seconds, rate):
+    samples = sound(1, seconds, rate)
+    # From under the absolute gate, through the relative one.
+    samples *= np.geomspace(1e-4, 1, len(samples), dtype=np.float32)
+    meter = LoudnessMeter(rate)
+    for block in np.array_split(samples, 7):
+        meter.add(block)
+    assert meter.lufs() == pytest.approx(pyloudnorm.Meter(rate).integrated_loudness(samples), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda stem: stem * 0.9, "the stem of event 0 (music, 0.00-6.00 s) isn't its piece"),
+        (lambda stem: stem * 0.5, "its stems don't sum to the mix"),
+        (lambda stem: stem * np.nan, "can't be decoded: not finite"),
+        (lambda stem: np.stack([stem, stem], axis=1), "has 2 channels, not 1"),
+        (lambda stem: np.append(stem, 0), "has 96,001 samples at 16000 Hz, not 96,000"),
+    ],
+)
+def test_a_changed_stem_is_caught(split, change, message):
+    path = split / "stems/clip_000/00_music.wav"
+    soundfile.write(path, change(heard(path)), 16000, "FLOAT")
+    cover_tracks(split)
+    assert message in " ".join(fault.message for fault in soundscape_gen.verify(split).faults)
 
 
 def test_without_stems_or_pieces_it_says_so_and_still_catches_a_swap(cli, split, recordings, empty_cache):

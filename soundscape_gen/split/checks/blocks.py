@@ -1,0 +1,98 @@
+"""A clip in blocks: as its file has it, and as its pieces say that it should be."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+
+from soundscape_gen.audio.decode import read_channels
+from soundscape_gen.audio.sound import BadAudioError, Samples
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.plan import Measured, Plan
+from soundscape_gen.pool.store import Store
+from soundscape_gen.render.mixer import Mixer, amplitude
+
+Item = TypeVar("Item")
+# Each call goes through the clip from its start. Blocks may be shared between calls, so none is changed.
+Replay = Callable[[], Iterable[Item]]
+
+BLOCK_SAMPLES = 1 << 19
+_MOST_KEPT_BLOCKS = 3
+# Decoding stops this long after the clip should have ended.
+_OVERRUN_S = 60
+
+
+class WrongLengthError(SoundscapeError):
+    """Its text goes on from the name of the file."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What one block should hold, at the master gain."""
+
+    start: int
+    mix: Samples
+    # By number, each event's samples within its bounds and the block.
+    events: dict[int, Samples]
+
+
+def block_ranges(plan: Plan) -> Iterator[tuple[int, int]]:
+    return (
+        (start, min(start + BLOCK_SAMPLES, plan.samples)) for start in range(0, plan.samples, BLOCK_SAMPLES)
+    )
+
+
+def kept_if_short(blocks: Replay[Item], plan: Plan) -> Replay[Item]:
+    """Several checks go through a clip. A short one is decoded or rendered once for all of them."""
+    return cache(lambda: list(blocks())) if plan.samples <= _MOST_KEPT_BLOCKS * BLOCK_SAMPLES else blocks
+
+
+def decoded_blocks(file: BinaryIO, plan: Plan) -> Iterator[Samples]:
+    """A block for each of `block_ranges`. Raises BadAudioError or WrongLengthError, maybe at the very end."""
+    held, count, rate = np.zeros(0, np.float32), 0, plan.sample_rate
+    for channels, rate in read_channels(file):
+        if not np.isfinite(channels).all():
+            raise BadAudioError("not finite", "it holds NaN or infinite samples")
+        if channels.shape[1] != 1:
+            raise WrongLengthError(f"has {channels.shape[1]} channels, not 1")
+        count += len(channels)
+        if count > (plan.duration_s + _OVERRUN_S) * rate:
+            break
+        if count <= plan.samples:
+            held = np.concatenate([held, channels[:, 0]])
+        while len(held) >= BLOCK_SAMPLES:
+            yield held[:BLOCK_SAMPLES]
+            held = held[BLOCK_SAMPLES:]
+    if (count, rate) != (plan.samples, plan.sample_rate):
+        raise WrongLengthError(
+            f"has {count:,} samples at {rate} Hz, not {plan.samples:,} at {plan.sample_rate}"
+        )
+    if len(held):
+        yield held
+
+
+def rendered_blocks(plan: Plan, measured: Measured, store: Store) -> Iterator[Expected]:
+    mixer, gain = Mixer(plan, store, measured.makeup_db), amplitude(measured.master_gain_db)
+    for start, stop in block_ranges(plan):
+        mix, events = mixer.noise(start, stop) * gain, {}
+        for number, first, part in mixer.parts(start, stop):
+            part *= gain
+            mix[first - start : first - start + len(part)] += part
+            if first < (end := plan.events[number].end_sample):
+                events[number] = part[: end - first]
+        yield Expected(start, mix, events)
+
+
+class Spans:
+    """The events' bounds, widened by some samples on each side."""
+
+    def __init__(self, plan: Plan, before: int = 0, after: int = 0) -> None:
+        self._starts = np.array([event.start_sample for event in plan.events], np.int64) - before
+        self._ends = np.array([event.end_sample for event in plan.events], np.int64) + after
+
+    def within(self, start: int, stop: int) -> dict[int, slice]:
+        """By number, where each event lies in a block."""
+        numbers = np.flatnonzero((self._starts < stop) & (self._ends > start)).tolist()
+        return {n: slice(max(0, self._starts[n] - start), self._ends[n] - start) for n in numbers}
