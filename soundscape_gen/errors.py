@@ -10,6 +10,10 @@ class SoundscapeError(Exception):
     """Bad usage or input. The message names the place, the cause and the way out."""
 
 
+class WorkerDiedError(SoundscapeError):
+    """A worker process crashed or was killed. The same input may well succeed in another run."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists them."""
     choices = list(known)

@@ -14,12 +14,15 @@ from typing import Any, Self, TypeVar
 
 from tqdm import tqdm
 
-from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.errors import SoundscapeError, WorkerDiedError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MAX_WORKERS = 1024
+# Forking spares each worker a second of imports, and the caller's script a __main__ guard.
+# On macOS it is unsafe.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 def usable_cpus() -> int:
@@ -68,15 +71,16 @@ class Workers:
             while pending:
                 yield pending.popleft().result()
         except BrokenProcessPool as error:
-            raise SoundscapeError(
+            guard = ' A Python script must keep its work under `if __name__ == "__main__":`.'
+            raise WorkerDiedError(
                 "A worker process died; the system may have run out of memory. Finished work is kept: "
                 "run the same command again, perhaps with fewer --workers."
+                + (guard if START_METHOD == "spawn" else "")
             ) from error
 
     def _started(self) -> ProcessPoolExecutor:
         if self._executor is None:
-            # Forking spares each worker a second of imports, and the caller's script a __main__ guard.
-            context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+            context = multiprocessing.get_context(START_METHOD)
             self._executor = ProcessPoolExecutor(self.count, context, _serve_parent, (os.getpid(),))
         return self._executor
 

@@ -1,5 +1,6 @@
 """The `soundscape-gen` program. Commands import the library when they run, so that `--help` is quick."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -8,8 +9,13 @@ import typer
 
 from soundscape_gen.cli import annotate, corpus, export, generate, pool, questions, report, score, split
 from soundscape_gen.cli.output import complain, say, show_log
-from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.errors import SoundscapeError, WorkerDiedError
 from soundscape_gen.version import __version__
+
+_BAD_INPUT = 2
+_CRASHED = 3
+# What a shell reports for a program that SIGPIPE ended.
+_CLOSED_PIPE = 141
 
 app = typer.Typer(
     add_completion=False,
@@ -48,7 +54,8 @@ def _options(
 ) -> None:
     """Generate soundscape benchmarks whose answer keys are true of the audio, and score models on them.
 
-    Exit status: 0 done; 1 a check found faults; 2 bad usage or input.
+    Exit status: 0 done; 1 a check found faults; 2 bad usage or input; 3 a crash; 130 Ctrl-C;
+    141 the output's pipe was closed.
     """
 
 
@@ -57,19 +64,56 @@ def main(arguments: Sequence[str] | None = None) -> None:
     show_log()
     try:
         # --debug may stand anywhere on the line.
-        app([argument for argument in given if argument != "--debug"], prog_name="soundscape-gen")
-    except Exception as error:
-        if "--debug" in given:
+        status = _run([argument for argument in given if argument != "--debug"], debug="--debug" in given)
+    except BrokenPipeError:
+        _discard_output()
+        status = _CLOSED_PIPE
+    sys.exit(status)
+
+
+def _run(arguments: list[str], *, debug: bool) -> int | str | None:
+    try:
+        return _invoke(arguments)
+    except (BrokenPipeError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # A panic in a Rust extension is no Exception.
+        if debug:
             import traceback
 
             traceback.print_exc()
-        complain(f"error: {_describe(error)}")
-        sys.exit(2)
+        status, message = _describe(error)
+        complain(f"error: {message}")
+        return status
 
 
-def _describe(error: Exception) -> str:
+def _invoke(arguments: list[str]) -> int | str | None:
+    status = None
+    try:
+        app(arguments, prog_name="soundscape-gen")
+    except SystemExit as stop:
+        # Typer turns these two errors into status 1, which here means that a check found faults.
+        handled = stop.__context__
+        error = handled.__cause__ if isinstance(handled, typer.Abort) else handled
+        if isinstance(error, BrokenPipeError | EOFError):
+            raise error from None
+        status = stop.code
+    # A short output is still in its buffer, and would meet a closed pipe only as Python exits.
+    print(end="", flush=True)
+    return status
+
+
+def _describe(error: BaseException) -> tuple[int, str]:
     if isinstance(error, SoundscapeError):
-        return str(error)
+        return _CRASHED if isinstance(error, WorkerDiedError) else _BAD_INPUT, str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    return f"unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
+        return _BAD_INPUT, f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return _CRASHED, "out of memory. Try fewer --workers, or a machine with more."
+    return _CRASHED, f"unexpected {type(error).__name__}: {error}. Run again with --debug to see where."
+
+
+def _discard_output() -> None:
+    """Python flushes both streams as it exits, and would report the closed pipe."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for descriptor in (1, 2):
+        os.dup2(nowhere, descriptor)
