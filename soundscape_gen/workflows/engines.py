@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, Self, TypeVar
 
-from soundscape_gen.errors import SoundscapeError, import_extra, suggestion
+from soundscape_gen.errors import SoundscapeError, WorkerDiedError, import_extra, suggestion
 from soundscape_gen.files import cache_folder
 from soundscape_gen.parallel import Workers
 
@@ -91,7 +91,7 @@ class RayEngine:
         except self._ray.exceptions.RayTaskError as error:
             raise error.cause from error
         except self._ray.exceptions.RayError as error:
-            raise SoundscapeError(
+            raise WorkerDiedError(
                 f"--engine ray: the cluster failed ({type(error).__name__}). Finished clips are kept: "
                 "run the same command again."
             ) from error

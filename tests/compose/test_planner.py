@@ -35,6 +35,7 @@ def most_at_once(events):
             "speech.gap": st.sampled_from([0, 1]),
             "vocal_burst.share": st.sampled_from([0, 0.6, 1]),
             "sound_event.count": st.sampled_from([0, {"uniform": [0, 6]}]),
+            "sound_event.max_length": st.sampled_from([10, 0.6]),
             "mix.max_at_once": st.integers(2, 4),
             "bed.coverage": st.sampled_from([1, 0.4]),
             "bed.duck_db": st.sampled_from([0, 9]),
@@ -55,8 +56,12 @@ def test_every_plan_keeps_the_rules(recordings, settings):
         assert list(names) == [f"speaker_{number + 1}" for number in range(key["num_speakers"])]
         assert len(set(names.values())) == len(names)
         for event in of(plan, "speech", "sound_event", "vocal_burst"):
-            frames = composer.pool.index["frames"][composer.pool.row_of[event.source]]
-            assert event.end_sample - event.start_sample == frames * 160 or event.layer == "sound_event"
+            whole = composer.pool.index["frames"][composer.pool.row_of[event.source]] * 160
+            allowed = min(settings["sound_event.max_length"] * RATE, plan.samples)
+            most = allowed if event.layer == "sound_event" else whole
+            # These pieces are steady, so a cut one has no quiet edge to lose.
+            assert event.end_sample - event.start_sample == min(whole, most)
+            assert event.offset_sample + min(whole, most) <= whole
         for one, other in combinations(of(plan, "speech", "vocal_burst"), 2):
             assert one.speaker_id != other.speaker_id or one.end_sample <= other.start_sample
         for burst in of(plan, "vocal_burst"):

@@ -7,7 +7,7 @@ from scipy import signal
 
 import soundscape_gen
 from soundscape_gen.formats.uaap import LOUDNESS_DB
-from soundscape_gen.render import master, mixer
+from soundscape_gen.render import mixer
 from tests.recordings import RATE, generate, heard, lines, lufs, sound, span, stems, write_layer
 
 NO_BED = {"bed.kind": "none"}
@@ -95,15 +95,12 @@ def test_decoding_the_seconds_near_the_limit_finds_the_peak_of_the_file(
     recordings, tmp_path, monkeypatch, block_s
 ):
     monkeypatch.setattr(mixer, "BLOCK_S", block_s)
-    monkeypatch.setattr(master, "_FEW_SECONDS", 1)
-    monkeypatch.setattr(master.Master, "_keeps_its_levels", lambda self: True)
-    split = generate(
-        recordings, tmp_path / "out", 6, {"duration": 20, "master.lufs": -6, "master.true_peak_db": -3}
-    )
-    for _, plan, audio in clips(split):
+    # At this bitrate the encoder moves a peak by enough to tell the file's from the mix's.
+    settings = {"duration": 20, "master.lufs": -6, "master.true_peak_db": -3, "audio.bitrate_kbps": 48}
+    for _, plan, audio in clips(generate(recordings, tmp_path / "out", 6, settings)):
         assert (plan["measured"]["peak_limited"], plan["measured"]["decoded"]) == (True, False)
         assert -4.3 < peak_db(audio) <= -3
-        assert plan["measured"]["true_peak_db"] == pytest.approx(peak_db(audio), abs=0.15)
+        assert plan["measured"]["true_peak_db"] == pytest.approx(peak_db(audio), abs=0.04)
 
 
 def test_a_high_floor_holds_in_the_audio(recordings, tmp_path):

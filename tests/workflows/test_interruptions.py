@@ -102,7 +102,7 @@ def test_a_kill_while_the_pool_is_built_loses_nothing(recordings, small_split, t
     assert contents(generate(recordings, tmp_path / "out", 6, stems=True)) == contents(small_split)
 
 
-@pytest.mark.parametrize(("how", "status"), [("kill", -signal.SIGKILL), ("ctrl-c", 130), ("worker", 2)])
+@pytest.mark.parametrize(("how", "status"), [("kill", -signal.SIGKILL), ("ctrl-c", 130), ("worker", 3)])
 def test_a_run_with_workers_that_is_struck_in_the_middle_resumes(recordings, tmp_path, how, status):
     out = tmp_path / "out"
     process = start(recordings, out, "--workers", 2, clips=5000)
