@@ -1,7 +1,10 @@
 """Run an ONNX sentence encoder: texts in, unit vectors out."""
 
+import shutil
+import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -34,23 +37,27 @@ def encoder_files(available: Collection[str]) -> list[str]:
     if graph is None or TOKENIZER not in available:
         lacking = " or ".join(GRAPHS) if graph is None else TOKENIZER
         raise SoundscapeError(f"it has no {lacking}, so it is not an ONNX sentence encoder.")
-    weights = (f"{graph}_data", f"{graph}.data")
-    return sorted(
-        name for name in available if name in (graph, TOKENIZER, *_SETTINGS) or name.startswith(weights)
-    )
+    named = [name for name in available if name in (graph, TOKENIZER, *_SETTINGS)]
+    return sorted(named + _weights(graph, available))
+
+
+def _weights(graph: str, available: Collection[str]) -> list[str]:
+    return [name for name in available if name.startswith((f"{graph}_data", f"{graph}.data"))]
 
 
 class OnnxEncoder:
     def __init__(self, files: Mapping[str, Path]) -> None:
         import onnxruntime
 
-        self._graph = next(files[name] for name in GRAPHS if name in files)
+        graph = next(name for name in GRAPHS if name in files)
+        self._graph = files[graph]
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # Its errors reach the user as ours.
         # Idle threads would spin, and take the cores of a training run.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
+            with _beside_its_weights(self._graph, [files[name] for name in _weights(graph, files)]) as path:
+                self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         except Exception as error:  # onnxruntime's errors share no narrower class.
             raise SoundscapeError(f"{self._graph} can't be loaded ({str(error).strip()}).") from error
 
@@ -107,6 +114,25 @@ class OnnxEncoder:
             raise SoundscapeError(f"{self._graph} gave no finite vector per text. Use its float32 export.")
         unit: Vector = (output / np.linalg.norm(output, axis=1, keepdims=True).clip(1e-30)).astype(np.float32)
         return unit
+
+
+@contextmanager
+def _beside_its_weights(graph: Path, weights: Collection[Path]) -> Iterator[Path]:
+    """A path to the graph in a folder that really holds its weights.
+
+    In the Hub client's cache each file is a symbolic link into a folder of its own, and onnxruntime 1.24 and
+    later refuse weights that resolve outside the graph's. Passing them in memory would triple its peak use.
+    """
+    if not any(file.is_symlink() for file in weights):
+        yield graph
+        return
+    with tempfile.TemporaryDirectory(prefix="soundscape-gen-", ignore_cleanup_errors=True) as folder:
+        for file in (graph, *weights):
+            try:
+                Path(folder, file.name).hardlink_to(file.resolve())
+            except OSError:  # Another file system, or another user's file.
+                shutil.copyfile(file, Path(folder, file.name))
+        yield Path(folder, graph.name)
 
 
 def _load_tokenizer(path: Path, max_tokens: int) -> Any:

@@ -1,7 +1,10 @@
+import errno
 import json
 import pickle
 import sqlite3
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,6 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from soundscape_gen import RewardScorer, SoundscapeError
+from soundscape_gen.hub import HubRepo
 from soundscape_gen.models.embedders import DEFAULT_EMBEDDER, load_embedder
 from soundscape_gen.models.onnx_encoder import OnnxEncoder
 from tests.scoring_helpers import sound, speech
@@ -74,6 +78,41 @@ def test_the_default_is_embeddinggemmas_own_sentence_embedding(hub):
     assert (embedder.name, embedder.revision) == (DEFAULT_EMBEDDER, hub.commit(DEFAULT_EMBEDDER))
     assert embedder.cosines([PAIR]) == by_hand(PAIR, lambda rows: rows.mean(axis=0) @ DENSE)
     assert not any("fp16" in request.path for request in hub.requests)
+
+
+@pytest.mark.parametrize("one_file_system", [True, False])
+def test_weights_load_from_the_hub_caches_shared_store(hub, tmp_path, monkeypatch, one_file_system):
+    write_encoder(hub.root / DEFAULT_EMBEDDER)
+    repo = HubRepo.open(DEFAULT_EMBEDDER, "model", "")
+    # The client moves what it downloads through Xet, which our server doesn't speak, to blobs/<xx>/<hash>.
+    for name, xet_hash in (("onnx/model.onnx", "a" * 64), ("onnx/model.onnx_data", "b" * 64)):
+        blob = repo.fetch(name).resolve()
+        shared = blob.parents[2] / "blobs" / xet_hash[:2] / xet_hash
+        shared.parent.mkdir(parents=True)
+        blob.symlink_to(blob.rename(shared))
+
+    def refuse(*paths):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    if not one_file_system:
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert load_embedder().cosines([PAIR]) == by_hand(PAIR, lambda rows: rows.mean(axis=0) @ DENSE)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_tokenizer_files_own_padding_and_truncation_are_ignored(tmp_path):
+    path = write_encoder(tmp_path, pooled=False) / "tokenizer.json"
+    padding = {
+        "strategy": {"Fixed": 8},
+        "direction": "Right",
+        "pad_id": 0,
+        "pad_type_id": 0,
+        "pad_token": "?",
+    }
+    truncation = {"max_length": 1, "direction": "Left", "strategy": "LongestFirst", "stride": 0}
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"padding": padding, "truncation": truncation}))
+    assert load_embedder(tmp_path).cosines([PAIR]) == by_hand(PAIR, lambda rows: rows.mean(axis=0))
 
 
 def test_pooling_length_and_prompt_follow_the_settings(tmp_path):
