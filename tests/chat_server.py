@@ -121,7 +121,7 @@ def chat(monkeypatch):
     from soundscape_gen.models import chat as client
 
     monkeypatch.delenv(client.KEY_VARIABLE, raising=False)
-    monkeypatch.setattr(client, "RETRY_PAUSES_S", (0.0,) * len(client.RETRY_PAUSES_S))
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.0)
     server = ChatServer()
     yield server
     server.stop()

@@ -6,21 +6,19 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Self
-
-import httpx
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from soundscape_gen.errors import SoundscapeError
 
 log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "OPENAI_API_KEY"
-# The pause before each retry, where the endpoint doesn't name one.
-RETRY_PAUSES_S = (0.5, 1.0, 2.0, 4.0)
+RETRIES = 4
 LONGEST_PAUSE_S = 300.0
 TIMEOUT_S = 600.0
 MAX_REPLY_BYTES = 16 * 2**20
@@ -54,10 +52,8 @@ class ChatReply:
     finish_reason: str | None = None  # "length" where the reply was cut off.
 
 
-class _PassingError(Exception):
-    def __init__(self, cause: str, pause_s: float | None = None, kind: type = RequestFailedError) -> None:
-        super().__init__(cause)
-        self.pause_s, self.kind = pause_s, kind
+class _BadReplyError(Exception):
+    """A response of status 200 that holds no answer. `openai` doesn't retry these."""
 
 
 class ChatClient:
@@ -77,9 +73,10 @@ class ChatClient:
             raise SoundscapeError(
                 f"The timeout must be above 0 seconds and at most a day, not {timeout_s:g}."
             )
-        self._url = _chat_url(endpoint)
-        self.address = str(self._url.copy_with(query=None))  # Safe to show: a query may hold a secret.
-        self.model = model
+        url = _base_url(endpoint)
+        base = url._replace(query="", fragment="").geturl()
+        self.address = base + _ROUTE  # Safe to show: a query may hold a secret.
+        self.model, self._timeout_s = model, timeout_s
         given = {"temperature": 0, **(parameters or {})}
         self.parameters = {name: value for name, value in given.items() if value is not None}
         if taken := sorted(self.parameters.keys() & {"model", "messages", "stream"}):
@@ -87,12 +84,20 @@ class ChatClient:
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise SoundscapeError(f"{KEY_VARIABLE} has characters that no key has. Set it again.")
-        self._http = httpx.Client(
-            headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
-            timeout=httpx.Timeout(timeout_s, connect=15),
-            limits=httpx.Limits(max_connections=None),
-            trust_env=self._url.host not in _LOOPBACK,  # A proxy can't reach this machine's own ports.
+        import openai  # It takes about a second.
+
+        self._openai = openai.OpenAI(
+            base_url=base,
+            default_query=dict(parse_qsl(url.query, keep_blank_values=True)),
+            api_key=self._key or "none",  # It insists on one; `_post` leaves the header out.
+            max_retries=RETRIES,
+            timeout=openai.Timeout(timeout_s, connect=15),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                trust_env=url.hostname not in _LOOPBACK,  # A proxy can't reach this machine's own ports.
+                # `openai` pauses only the thread that was told to; the others would keep asking.
+                event_hooks={"request": [self._wait], "response": [self._note_pause]},
+            ),
         )
         self._closed = threading.Event()
         self._lock = threading.Lock()
@@ -107,28 +112,32 @@ class ChatClient:
 
     def close(self) -> None:
         self._closed.set()
-        self._http.close()
+        self._openai.close()
 
     def ask(self, parts: Sequence[str | ChatAudio], system: str | None = None) -> ChatReply:
         """Send one user message. Raises RequestFailedError or EndpointError."""
+        parts = [_encodable(part) if isinstance(part, str) else part for part in parts]
         text_only = all(isinstance(part, str) for part in parts)
         # Chat templates of text models often take nothing but a string.
         content = "\n\n".join(map(str, parts)) if text_only else [_content_part(part) for part in parts]
-        messages = [{"role": "system", "content": system}] if system else []
-        request = {"model": self.model, "messages": [*messages, {"role": "user", "content": content}]}
-        body = json.dumps(request | self.parameters).encode()
-        pauses_s, pause_s = list(RETRY_PAUSES_S), 0.0
-        while True:
-            self._wait(pause_s)
+        messages: list[Any] = [{"role": "system", "content": system}] if system else []
+        messages.append({"role": "user", "content": content})
+        for _ in range(1 + RETRIES):
             try:
-                return self._attempt(body)
-            except _PassingError as error:
-                if not pauses_s:
-                    raise error.kind(f"{self.address}: {error}") from None
-                pause_s = pauses_s.pop(0)
-                if error.pause_s is not None:
-                    pause_s = error.pause_s
-                    self._hold_all_threads(pause_s)
+                return self._read_reply(self._post(messages))
+            except _BadReplyError as error:
+                cause = str(error)
+        raise RequestFailedError(f"{self.address}: {cause}")
+
+    def _note_pause(self, response: Any) -> None:
+        if not _is_transient(response.status_code):
+            return
+        pause_s = _retry_after_s(response.headers)
+        if pause_s > LONGEST_PAUSE_S:
+            response.headers["x-should-retry"] = "false"
+        elif pause_s:
+            self._hold_all_threads(pause_s)
+            del response.headers["Retry-After"]  # `_wait` pauses instead: close() can end that.
 
     def _hold_all_threads(self, pause_s: float) -> None:
         with self._lock:
@@ -136,49 +145,59 @@ class ChatClient:
                 log.info("The endpoint asks for a pause of %.0f s.", pause_s)
             self._quiet_until = max(self._quiet_until, time.monotonic() + pause_s)
 
-    def _wait(self, pause_s: float) -> None:
-        while not self._closed.wait(max(pause_s, self._quiet_until - time.monotonic())):
+    def _wait(self, request: object) -> None:
+        while not self._closed.wait(self._quiet_until - time.monotonic()):
             if self._quiet_until <= time.monotonic():
                 return
-            pause_s = 0.0
         raise EndpointError(f"{self.address}: the client was closed.")
 
-    def _attempt(self, body: bytes) -> ChatReply:
+    def _post(self, messages: list[Any]) -> str:
+        import openai
+
+        try:
+            with self._openai.chat.completions.with_streaming_response.create(
+                model=self.model,
+                messages=messages,
+                extra_body=self.parameters,
+                extra_headers={} if self._key else {"Authorization": openai.Omit()},
+            ) as response:
+                return self._receive(response.iter_bytes())
+        except openai.APIStatusError as error:
+            raise self._refusal(error.response) from None
+        except openai.APIConnectionError as error:
+            raise self._connection_error(error.__cause__ or error) from None
+
+    def _receive(self, chunks: Iterable[bytes]) -> str:
         received = bytearray()
         try:
-            with self._http.stream("POST", self._url, content=body) as response:
-                for chunk in response.iter_bytes():
-                    received += chunk
-                    if len(received) > MAX_REPLY_BYTES:
-                        raise RequestFailedError(
-                            f"{self.address}: the reply is over {MAX_REPLY_BYTES >> 20} MB. Set max_tokens."
-                        )
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            cause = (
-                f"it can't be reached ({self._quote(str(error)) or type(error).__name__}). "
+            for chunk in chunks:
+                received += chunk
+                if len(received) > MAX_REPLY_BYTES:
+                    break
+            else:
+                return received.decode(errors="replace")
+        except Exception as error:  # Of httpx or httpx2, by the version of `openai`.
+            raise _BadReplyError(f"the connection broke ({type(error).__name__}).") from None
+        raise RequestFailedError(
+            f"{self.address}: the reply is over {MAX_REPLY_BYTES >> 20} MB. Set max_tokens."
+        )
+
+    def _connection_error(self, error: BaseException) -> SoundscapeError:
+        kind = type(error).__name__
+        if kind in ("ConnectError", "ConnectTimeout", "ProxyError"):
+            return EndpointError(
+                f"{self.address}: it can't be reached ({self._quote(str(error)) or kind}). "
                 "Check the address, and that the server is running."
             )
-            if not self._has_answered:
-                raise EndpointError(f"{self.address}: {cause}") from None
-            raise _PassingError(cause, kind=EndpointError) from None
-        except httpx.TimeoutException:
-            raise _PassingError(f"no reply within {self._http.timeout.read:g} s.") from None
-        except httpx.RequestError as error:
-            raise _PassingError(f"the connection broke ({type(error).__name__}).") from None
-        text = received.decode(errors="replace")
-        if not response.is_success:
-            raise self._refusal(response, text)
-        reply = self._read_reply(text)
-        self._has_answered = True
-        return reply
+        if kind.endswith("Timeout"):
+            return RequestFailedError(f"{self.address}: no reply within {self._timeout_s:g} s.")
+        return RequestFailedError(f"{self.address}: the connection broke ({kind}).")
 
-    def _refusal(self, response: httpx.Response, text: str) -> Exception:
+    def _refusal(self, response: Any) -> SoundscapeError:
         status = response.status_code
-        said = f"HTTP {status}" + (f" ({words})" if (words := self._quote(_error_message(text))) else "")
-        if status in (408, 409, 429) or status >= 500:
-            pause_s = _retry_after_s(response.headers.get("Retry-After", ""))
-            if pause_s is None or pause_s <= LONGEST_PAUSE_S:
-                return _PassingError(f"{said}.", pause_s)
+        words = self._quote(_error_message(response.text))
+        said = f"HTTP {status}" + (f" ({words})" if words else "")
+        if _is_transient(status) and (pause_s := _retry_after_s(response.headers)) > LONGEST_PAUSE_S:
             way_out = f"It asks for a pause of {pause_s:,.0f} s: run again after that."
         # Once the endpoint has answered, a 403 is about one request's content.
         elif status == 401 or (status == 403 and not self._has_answered):
@@ -198,36 +217,41 @@ class ChatClient:
                 content = "".join(part["text"] for part in content if part["type"] == "text")
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             shown = self._quote(_error_message(text)) or "it is empty"
-            raise _PassingError(f"the reply is not a chat completion ({shown}).") from None
+            raise _BadReplyError(f"the reply is not a chat completion ({shown}).") from None
         if not isinstance(content, str) or not content.strip():
             if reason == "length":
                 raise RequestFailedError(
                     f"{self.address}: the model ran out of tokens before it answered. Raise max_tokens."
                 )
-            raise _PassingError("the reply has no text.")
+            raise _BadReplyError("the reply has no text.")
         if len(self._key) >= _SHORTEST_REAL_KEY:
             content = content.replace(self._key, "[key]")
-        # JSON can spell half of a surrogate pair, which no UTF-8 file can hold.
-        content = content.encode(errors="replace").decode()
-        return ChatReply(content, self._quote(reason) if isinstance(reason, str) else None)
+        self._has_answered = True
+        return ChatReply(_encodable(content), self._quote(reason) if isinstance(reason, str) else None)
 
     def _quote(self, text: str) -> str:
         """A server's words on one short line, without the key, which some servers repeat."""
         text = text.replace(self._key, "[key]") if self._key else text
-        text = " ".join(text.encode(errors="replace").decode().split())
+        text = " ".join(_encodable(text).split())
         return text if len(text) <= 300 else f"{text[:300]}…"
 
 
-def _chat_url(endpoint: str) -> httpx.URL:
+def _base_url(endpoint: str) -> SplitResult:
     try:
-        url = httpx.URL(endpoint.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
+        url = urlsplit(endpoint.strip())
+        is_valid = url.scheme in ("http", "https") and url.port != 0 and (url.hostname or "").encode("idna")
+    except ValueError:
+        is_valid = False
+    if not is_valid or not endpoint.strip().isprintable():
         raise SoundscapeError("The endpoint is not a web address. Write it like http://localhost:8000/v1.")
-    if url.userinfo:
+    if "@" in url.netloc:
         raise SoundscapeError(f"The endpoint's address holds a login. Put the key in {KEY_VARIABLE} instead.")
-    return url.copy_with(path=(url.path.rstrip("/") or "/v1").removesuffix(_ROUTE) + _ROUTE)
+    return url._replace(path=(url.path.rstrip("/") or "/v1").removesuffix(_ROUTE))
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which UTF-8 can't hold."""
+    return text.encode(errors="replace").decode()
 
 
 def _content_part(part: str | ChatAudio) -> dict[str, Any]:
@@ -246,12 +270,17 @@ def _error_message(text: str) -> str:
         return text
 
 
-def _retry_after_s(header: str) -> float | None:
-    """The header is a number of seconds, or a date."""
+def _is_transient(status: int) -> bool:
+    return status in (408, 409, 429) or status >= 500
+
+
+def _retry_after_s(headers: Mapping[str, str]) -> float:
+    """The header is a number of seconds, or a date. 0 if there is none."""
+    header = headers.get("Retry-After", "")
     if header.strip().replace(".", "", 1).isdecimal():
         return float(header)
     try:
         moment = parsedate_to_datetime(header)
     except ValueError:
-        return None
+        return 0.0
     return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())

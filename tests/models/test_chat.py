@@ -45,6 +45,7 @@ def test_text_goes_as_a_string_and_a_default_can_be_left_out(chat):
 @pytest.mark.parametrize("ending", ["", "/", "/v1/", "/v1/chat/completions", "/v1?api-version=1"])
 def test_addresses_as_people_write_them(chat, ending):
     assert ask(chat, chat.url.removesuffix("/v1") + ending).text == "Hello."
+    assert chat.requests[0].path.partition("?")[2] == ending.partition("?")[2]
 
 
 def test_bad_addresses_and_fields_are_refused(chat):
@@ -63,6 +64,7 @@ def test_bad_addresses_and_fields_are_refused(chat):
         Response(500),
         Response(429, {"Retry-After": "soon"}),
         Response(hang_up=True),
+        Response(headers={"Content-Length": "99"}, body=b"{"),
         Response(body=b"<html>Log in</html>"),
         Response(body={"choices": []}),
         Response(body={"choices": [{"message": "text"}]}),
@@ -70,7 +72,7 @@ def test_bad_addresses_and_fields_are_refused(chat):
         completion(7),
     ],
 )
-def test_a_passing_fault_is_retried_but_not_for_ever(chat, fault):
+def test_a_transient_fault_is_retried_but_not_for_ever(chat, fault):
     chat.script = [fault] * 4
     assert ask(chat).text == "Hello."
     chat.script = [fault] * 5
@@ -92,6 +94,18 @@ def test_retry_after_holds_back_every_thread(chat, monkeypatch):
     assert [request.received_at >= refused.received_at + 0.3 for request in later] == [True, True]
 
 
+def test_closing_the_client_ends_a_pause(chat, monkeypatch):
+    chat.script = [Response(429, {"Retry-After": "200"})]
+    held = threading.Event()
+    with ThreadPoolExecutor() as threads, ChatClient(chat.url, "m") as client:
+        wait = client._closed.wait
+        monkeypatch.setattr(client._closed, "wait", lambda s: (s > 100 and held.set()) or wait(s))
+        asking = threads.submit(client.ask, ["a"])
+        assert held.wait(10)
+    assert isinstance(asking.exception(), SoundscapeError)
+    assert len(chat.requests) == 1
+
+
 def test_a_very_long_pause_stops_the_run(chat):
     tomorrow = format_datetime(datetime.now(UTC) + timedelta(days=1), usegmt=True)
     chat.script = [Response(429, {"Retry-After": tomorrow})]
@@ -110,7 +124,7 @@ def test_a_very_long_pause_stops_the_run(chat):
         (Response(307, {"Location": "/elsewhere"}), EndpointError, "Check the address"),
     ],
 )
-def test_what_a_retry_cannot_mend_is_asked_once(chat, response, kind, words):
+def test_what_a_retry_cannot_fix_is_asked_once(chat, response, kind, words):
     chat.script = [response]
     with pytest.raises(kind, match=words):
         ask(chat)
@@ -144,3 +158,6 @@ def test_the_key_is_sent_and_never_repeated(chat, monkeypatch):
 def test_replies_in_parts_or_with_half_a_character_become_text(chat):
     chat.script = [completion([{"type": "thinking"}, {"type": "text", "text": "a\ud83d"}])]
     assert ask(chat).text == "a?"
+    with ChatClient(chat.url, "m") as client:
+        client.ask(["b\ud83d"])
+    assert chat.requests[1].text == "b?"

@@ -4,7 +4,7 @@ import pytest
 
 import soundscape_gen as sg
 from soundscape_gen.models import judge
-from soundscape_gen.models.chat import RETRY_PAUSES_S
+from soundscape_gen.models.chat import RETRIES
 from soundscape_gen.models.judge import RUBRIC, read_judgement
 from tests.chat_server import Response, completion, refusal
 from tests.corpora.samples import PARAPHRASES, REFERENCES, write_debates
@@ -89,7 +89,7 @@ def test_failed_requests_and_malformed_replies_are_tried_again(judged, chat):
     [
         ("I liked it.", 1 + judge.REMINDERS, "no valid grade in 3 replies; the last began 'I liked it.'"),
         (completion("It is. It is. It", "length"), 1 + judge.REMINDERS, "cut off at the cap on tokens"),
-        (refusal(500, "out of memory"), 1 + len(RETRY_PAUSES_S), "HTTP 500 (out of memory)"),
+        (refusal(500, "out of memory"), 1 + RETRIES, "HTTP 500 (out of memory)"),
         (refusal(400, "too long"), 1, "HTTP 400 (too long)"),
     ],
 )
