@@ -2,15 +2,14 @@
 
 import json
 import logging
-import queue
 import re
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import unquote, urlsplit
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import write_atomically
@@ -34,6 +33,10 @@ _LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
 
 class HubUnavailableError(SoundscapeError):
     """The Hub gave no verdict on the request, so a copy that was fetched earlier may serve."""
+
+
+class _NotTheHubError(Exception):
+    """A page such as a proxy's login form came in place of the Hub's answer."""
 
 
 @contextmanager
@@ -82,7 +85,7 @@ class HubRepo:
     @classmethod
     def open(cls, name: str, repo_type: RepoType, way_out: str) -> "HubRepo":
         """Pin `owner/name[@revision]`. Without the Hub, the files that were downloaded before serve."""
-        from huggingface_hub import is_offline_mode
+        from huggingface_hub import constants
 
         repo_id, _, revision = name.partition("@")
         revision = revision or "main"
@@ -97,7 +100,7 @@ class HubRepo:
             files = [path.relative_to(snapshot).as_posix() for path in snapshot.rglob("*") if path.is_file()]
             if not files:
                 raise
-            if not is_offline_mode():
+            if not constants.HF_HUB_OFFLINE:
                 log.warning("The Hub is unavailable: using the cached %s@%s.", repo_id, commit[:12])
         return cls(repo_id, repo_type, revision, commit, frozenset(files), way_out)
 
@@ -121,55 +124,48 @@ def _repo_cache(repo_id: str, repo_type: RepoType) -> Path:
 
 
 def _repo_info(repo_id: str, repo_type: RepoType, revision: str | None, way_out: str, expand: Any) -> Any:
+    """The client retries listings and downloads itself, but not this request.
+
+    Its `http_backoff` would sleep through a pause of any length, when the cache could serve.
+    """
     from huggingface_hub.errors import HfHubHTTPError
 
     with hub_errors(repo_id, repo_type, way_out):
         for default_pause_s in RETRY_PAUSES_S:
             try:
-                return _ask_in_time(repo_id, repo_type, revision, expand)
+                return _ask(repo_id, repo_type, revision, expand)
             except HfHubHTTPError as error:
                 status = error.response.status_code
-                asked = error.response.headers.get("Retry-After", "").strip()
-                pause_s = float(asked) if asked.isdecimal() else default_pause_s
-                if not _is_passing(status) or pause_s > LONGEST_PAUSE_S:
+                pause_s = _pause_asked_s(error.response.headers) or default_pause_s
+                if not _is_transient(status) or pause_s > LONGEST_PAUSE_S:
                     raise
                 log.info("The Hub answered %d for %s: trying again in %g s.", status, repo_id, pause_s)
                 time.sleep(pause_s)
-        return _ask_in_time(repo_id, repo_type, revision, expand)
+        return _ask(repo_id, repo_type, revision, expand)
 
 
-def _ask_in_time(repo_id: str, repo_type: RepoType, revision: str | None, expand: Any) -> Any:
-    """Ask in a thread, since the client's timeout covers neither a name look-up nor a trickling answer."""
-    import httpx2
+def _ask(repo_id: str, repo_type: RepoType, revision: str | None, expand: Any) -> Any:
     from huggingface_hub import HfApi
 
-    answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def ask() -> None:
-        try:
-            answers.put(
-                HfApi().repo_info(
-                    repo_id, repo_type=repo_type, revision=revision, expand=expand, timeout=ANSWER_WITHIN_S
-                )
-            )
-        except Exception as error:
-            answers.put(error)
-
-    threading.Thread(target=ask, daemon=True).start()
     try:
-        answer = answers.get(timeout=ANSWER_WITHIN_S)
-    except queue.Empty:
-        raise httpx2.ReadTimeout("no answer") from None
-    # The client fails in one of these ways on a page that is not the Hub's, such as a proxy's login form.
-    unreadable = isinstance(answer, KeyError | TypeError | json.JSONDecodeError)
-    if isinstance(answer, Exception) and not unreadable:
-        raise answer
-    if unreadable or not answer.sha:
-        raise httpx2.DecodingError("not a Hub's answer")
-    return answer
+        info = HfApi().repo_info(
+            repo_id, repo_type=repo_type, revision=revision, expand=expand, timeout=ANSWER_WITHIN_S
+        )
+    except (KeyError, TypeError, json.JSONDecodeError):
+        raise _NotTheHubError from None
+    if not info.sha:
+        raise _NotTheHubError
+    return info
 
 
-def _is_passing(status: int) -> bool:
+def _pause_asked_s(headers: Mapping[str, str]) -> float:
+    """Until a used-up quota is renewed, as in `RateLimit: "api";r=0;t=55`, or else `Retry-After`."""
+    asked = re.search(r"\br=0; *t=(\d+)", headers.get("RateLimit", ""))
+    asked = asked or re.fullmatch(r"(\d+)", headers.get("Retry-After", ""))
+    return float(asked[1]) if asked else 0.0
+
+
+def _is_transient(status: int) -> bool:
     return status in (408, 429) or status >= 500
 
 
@@ -182,24 +178,26 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 def _explain(
     error: BaseException, repo_id: str, repo_type: RepoType
 ) -> tuple[type[SoundscapeError], str] | None:
-    import httpx2
     from huggingface_hub import errors
 
-    if isinstance(error, errors.HfHubHTTPError):
-        kind = HubUnavailableError if _is_passing(error.response.status_code) else SoundscapeError
+    # Before version 1, "not in the cache" is an HTTP error too, with no response.
+    if isinstance(error, errors.HfHubHTTPError) and error.response is not None:
+        kind = HubUnavailableError if _is_transient(error.response.status_code) else SoundscapeError
         return kind, _explain_refusal(error, repo_id, repo_type)
     if isinstance(error, errors.HFValidationError):
         return SoundscapeError, "not a valid name: expected owner/name."
     if isinstance(error, errors.OfflineModeIsEnabled):
         return HubUnavailableError, "offline mode is on. Unset HF_HUB_OFFLINE to download it."
-    if isinstance(error, httpx2.LocalProtocolError | UnicodeEncodeError) and _token_is_malformed():
+    # By name, since each major version of the client uses another library: requests, httpx, httpx2.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if kinds & {"LocalProtocolError", "InvalidHeader", "UnicodeEncodeError"} and _token_is_malformed():
         return SoundscapeError, f"your token has characters that no token has. Get a new one, and {_LOG_IN}."
     check = "Check the network, any proxy, and HF_ENDPOINT if it is set."
-    if isinstance(error, httpx2.TimeoutException):
+    if kinds & {"TimeoutException", "Timeout"}:
         return HubUnavailableError, f"the Hub can't be reached: it didn't answer in time. {check}"
-    if isinstance(error, httpx2.DecodingError | errors.FileMetadataError):
+    if isinstance(error, _NotTheHubError | errors.FileMetadataError):
         return HubUnavailableError, f"the Hub can't be reached: something else answered in its place. {check}"
-    if isinstance(error, httpx2.RequestError):
+    if kinds & {"RequestError", "RequestException"}:
         return HubUnavailableError, f"the Hub can't be reached ({type(error).__name__}). {check}"
     return None
 
@@ -215,7 +213,7 @@ def _explain_refusal(error: "HfHubHTTPError", repo_id: str, repo_type: RepoType)
     from huggingface_hub import errors
 
     status = error.response.status_code
-    path = error.response.request.url.path
+    path = unquote(urlsplit(str(error.response.request.url)).path)
     if isinstance(error, errors.GatedRepoError):
         page = f"https://huggingface.co/{'datasets/' if repo_type == 'dataset' else ''}{repo_id}"
         return f"it is gated. Ask for access at {page}, then {_LOG_IN}."
@@ -223,7 +221,7 @@ def _explain_refusal(error: "HfHubHTTPError", repo_id: str, repo_type: RepoType)
         named = re.search(r"/revision/(.+)|/(?:resolve|tree|paths-info)/([^/]+)", path)
         revision = repr(named[1] or named[2]) if named else "of that name"
         return f"it has no revision {revision}. Name a branch, tag or commit that it has."
-    if isinstance(error, errors.RemoteEntryNotFoundError):
+    if isinstance(error, errors.EntryNotFoundError):
         named = re.search(r"/(?:resolve|tree)/[^/]+/(.+)", path)
         return f"it has no file or folder {repr(named[1]) if named else 'of that name'}."
     if isinstance(error, errors.RepositoryNotFoundError) or status == 404:

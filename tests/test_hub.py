@@ -66,11 +66,18 @@ def test_a_missing_file_is_named():
         HubRepo.open("lab/sounds", "model", WAY_OUT).fetch("data/z.txt")
 
 
-def test_passing_failures_are_retried_after_the_pause_asked_for(hub, pauses):
+def test_transient_failures_are_retried_after_the_pause_asked_for(hub, pauses):
     hub.fail(status=429, headers={"Retry-After": "7"})
     hub.fail(status=503)
     assert resolve_revision("lab/sounds", "dataset", None, WAY_OUT) == hub.commit("lab/sounds")
     assert pauses == [7, 1]
+
+
+def test_a_used_up_quota_is_waited_out(hub, pauses):
+    hub.fail(status=429, headers={"RateLimit": '"api";r=0;t=55'})
+    hub.fail(status=503, headers={"RateLimit": '"api";r=499;t=300'})
+    assert resolve_revision("lab/sounds", "dataset", None, WAY_OUT) == hub.commit("lab/sounds")
+    assert pauses == [55, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,21 @@
 """A dataset's files, on the Hub or in a folder. The two differ only in the file system object."""
 
-import io
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.spec import AbstractBufferedFile
+
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.hub import hub_errors, resolve_revision
 from soundscape_gen.sources.folder import folder_stamp
 
 _WAY_OUT = "To work without the Hub, pass --mirror DIR with a copy of the datasets, or --sources DIR."
-_FIRST_READ_BYTES = 2**17
-_LONGEST_READ_BYTES = 2**23
+_MIN_READ_AHEAD_BYTES = 2**17
+_MAX_READ_AHEAD_BYTES = 2**23
 
 
 @dataclass
@@ -26,8 +28,6 @@ class Repository:
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Repository":
-        from fsspec.implementations.local import LocalFileSystem
-
         return cls(LocalFileSystem(), folder.resolve().as_posix())
 
     @classmethod
@@ -59,68 +59,41 @@ class Repository:
         return hub_errors(self.hub_name, "dataset", _WAY_OUT) if self.hub_name else nullcontext()
 
     def open(self, name: str) -> IO[bytes]:
-        return io.BufferedReader(self._reader(name))
+        return _RangeFile(self, name)
 
     def check_access(self, name: str) -> None:
-        with self._reader(name) as reader:
-            reader.fetch(min(1, self.files[name]["size"]))
+        with _RangeFile(self, name, cache_type="none") as file:
+            file.read(1)
 
     def read(self, name: str) -> bytes:
         with self.open(name) as file:
-            return file.read(self.files[name]["size"])
-
-    def _reader(self, name: str) -> "_ReadAhead":
-        size = self.files[name]["size"]
-        with self.errors():
-            file = self.file_system.open(f"{self.root}/{name}", "rb", cache_type="none", size=size)
-        return _ReadAhead(self, file, name, size)
+            return file.read()
 
 
-class _ReadAhead(io.RawIOBase):
-    """Asks for ranges that grow as reading goes on."""
+class _RangeFile(AbstractBufferedFile):  # type: ignore[misc]  # fsspec has no types.
+    """fsspec's read-ahead, over ranges that the Hub's client fetches and retries.
 
-    def __init__(self, repository: Repository, file: Any, name: str, size: int) -> None:
-        self._repository, self._file, self._name, self._size = repository, file, name, size
-        self._position = self._block_start = self._fetched = 0
-        self._block = b""
+    The client's own file raises OSErrors, which a shard's reader would take for damage, and returns
+    the wrong bytes if a proxy ignores the range.
+    """
 
-    def close(self) -> None:
-        self._file.close()
-        super().close()
+    def __init__(self, repository: Repository, name: str, cache_type: str = "readahead") -> None:
+        self._repository, size = repository, repository.files[name]["size"]
+        super().__init__(
+            repository.file_system, name, block_size=_MIN_READ_AHEAD_BYTES, cache_type=cache_type, size=size
+        )
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if not 0 <= self._position < self._size:
-            return 0
-        if not 0 <= self._position - self._block_start < len(self._block):
-            # Half of what was read so far: little is fetched in vain, in few requests.
-            length = min(max(_FIRST_READ_BYTES, self._fetched // 2, len(buffer)), _LONGEST_READ_BYTES)
-            self._block = self.fetch(min(length, self._size - self._position))
-            self._block_start = self._position
-            self._fetched += len(self._block)
-        offset = self._position - self._block_start
-        part = memoryview(self._block)[offset : offset + len(buffer)]
-        buffer[: len(part)] = part
-        self._position += len(part)
-        return len(part)
-
-    def fetch(self, length: int) -> bytes:
-        """The Hub's client asks again for a range after a broken connection, a timeout, a 429 or a 5xx."""
-        with self._repository.errors():
-            self._file.seek(self._position)
-            block: bytes = self._file.read(length)
+    def _fetch_range(self, start: int, end: int) -> bytes:
+        path, length = f"{self._repository.root}/{self.path}", end - start
+        with self._repository.errors(), self.fs.open(path, cache_type="none", size=self.size) as file:
+            file.seek(start)
+            block: bytes = file.read(length)
         if len(block) != length:
             raise SoundscapeError(
-                f"{self._name}: asked for {length:,} bytes and got {len(block):,}. "
+                f"{self.path}: asked for {length:,} bytes and got {len(block):,}. "
                 "The file changed while it was read, or a proxy doesn't serve ranges."
             )
+        # A fixed size fetches megabytes for a few pieces, or uses up the Hub's rate limit on many.
+        half_of_fetched = self.cache.total_requested_bytes // 2
+        self.cache.blocksize = min(max(_MIN_READ_AHEAD_BYTES, half_of_fetched), _MAX_READ_AHEAD_BYTES)
         return block
