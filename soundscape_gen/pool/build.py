@@ -1,20 +1,23 @@
 """Opening a recipe's pool, and building it first if a source or a setting has changed."""
 
+import json
 import logging
-from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.files import json_checksum
 from soundscape_gen.parallel import Workers, progress_bar
-from soundscape_gen.pool.draw import Draw, draw, shards_to_open
-from soundscape_gen.pool.index import Pool, discard_pool, write_pool
+from soundscape_gen.pool import cache
+from soundscape_gen.pool.index import Fetch, Pool, write_pool
+from soundscape_gen.pool.label_rules import cache_tags
 from soundscape_gen.pool.measure import Measures
+from soundscape_gen.pool.sampling import SourceSample, sample_source, shards_to_open
 from soundscape_gen.pool.scan import ShardScanner
 from soundscape_gen.pool.selection import Identities, Selection
-from soundscape_gen.pool.store import Store, pools_folder
+from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource
 from soundscape_gen.sources.source import PieceInfo, Shard
 
@@ -25,60 +28,88 @@ _MOST_FAULTS_NAMED = 100
 _TYPICAL_BYTES_PER_PIECE = 500_000
 
 
-def open_pool(catalogue: Catalogue, excluded: Identities, workers: int, progress: bool) -> Pool:
+def open_pool(catalogue: Catalogue, excluded: Identities, fetch: Fetch, workers: int, progress: bool) -> Pool:
     recipe = catalogue.recipe
     if not recipe.sources:
         raise SoundscapeError("sources: the recipe has none. Add some, or pass --sources DIR.")
-    sources = [catalogue.open(name) for name in recipe.sources]
+    cache.remove_temporary_files()
     selection = Selection(recipe.partition, excluded, recipe.commercial)
     store = Store.at(recipe.audio.sample_rate, recipe.pool.threshold_db)
-    stamps = [source.storage.stamp() for source in sources]
+    stamps = [catalogue.open(name).storage.stamp() for name in recipe.sources]
     settings = [
         store.sample_rate,
         recipe.pool.model_dump(),
         selection.checksum(),
         recipe.written()["sources"],
     ]
-    folder = _folder([settings, stamps])
-    pool = None if None in stamps else _intact(folder)
+    # This pool under today's label rules, and under each earlier version of them.
+    names = [_name([settings, stamps, *tag]) for tag in cache_tags(recipe.format_version)]
+    pool = None if None in stamps else _cached(names[0], recipe.name, fetch)
     if pool is None:
-        wanted = [source.config.pieces or recipe.pool.pieces for source in sources]
-        pieces, facts = _gather(sources, wanted, selection, store, workers, progress)
-        if None in stamps:
-            folder = _folder([settings, [asdict(piece) for piece, _ in pieces], facts])
-        write_pool(folder, store, pieces, facts)
-        pool = Pool(folder)
+        cache.remove_old_temporary_files()
+        try:
+            pieces, facts = _gather(
+                at_commits(catalogue, _commits(names)), selection, store, workers, progress
+            )
+        except SoundscapeError as error:
+            older = (_cached(name, recipe.name, fetch) for name in names[1:] if "hub" in stamps)
+            if (pool := next(filter(None, older), None)) is None:
+                raise
+            log.warning("The cached pool keeps the labels of an earlier release for now: %s", error)
+        else:
+            if None in stamps:
+                names = [_name([settings, [asdict(piece) for piece, _ in pieces], facts])]
+                pool = _cached(names[0], recipe.name, fetch)
+            pool = pool or Pool(write_pool(names[0], store, pieces, facts), recipe.name, fetch)
     _report(pool)
     return pool
 
 
-def _folder(identity: object) -> Path:
-    return pools_folder() / "indexes" / json_checksum(identity)[:32]
+def at_commits(catalogue: Catalogue, commits: Mapping[str, str | None]) -> Catalogue:
+    """With these sources, by name, read at these commits."""
+    sources = {
+        name: source.model_copy(update={"revision": commits.get(name) or source.revision})
+        for name, source in catalogue.recipe.sources.items()
+    }
+    return replace(catalogue, recipe=catalogue.recipe.model_copy(update={"sources": sources}))
 
 
-def _intact(folder: Path) -> Pool | None:
-    if not folder.is_dir():
+def _name(identity: object) -> str:
+    return f"indexes/{json_checksum(identity)[:32]}"
+
+
+def _cached(name: str, recipe_name: str, fetch: Fetch) -> Pool | None:
+    folder = next((root / name for root in cache.folders() if (root / name / "pool.json").is_file()), None)
+    if folder is None:
         return None
     try:
-        pool = Pool(folder)
-        last = pool.index[-1] if len(pool.index) else {"line": 0, "length": 0}
-        if (folder / "pieces.jsonl").stat().st_size != last["line"] + last["length"]:
-            raise ValueError("its labels are cut short")
-    except (OSError, ValueError, EOFError) as error:
-        log.warning("The cached pool is damaged (%s), and is built again.", error)
-        discard_pool(folder)
+        pool = Pool(folder, recipe_name, fetch)
+    except cache.DamageError as error:
+        log.warning("The cached pool is built again: %s.", error)
         return None
     return pool if pool.is_whole() else None
 
 
+def _commits(names: Sequence[str]) -> dict[str, str | None]:
+    """Those that the pool was first built from. Neither a repair nor new label rules may move it on."""
+    for name in names:
+        with suppress(cache.DamageError):
+            if facts := cache.read_record(f"{name}/pool.json"):
+                return {source: one["revision"] for source, one in facts["sources"].items()}
+        # Where pool.json is damaged, the lines of the pieces tell the same.
+        for root in cache.folders():
+            with suppress(FileNotFoundError, ValueError), (root / name / "pieces.jsonl").open("rb") as file:
+                origins = (json.loads(line)["origin"] for line in file)
+                return {origin["source"]: origin.get("revision") for origin in origins}
+    return {}
+
+
 def _gather(
-    sources: Sequence[OpenSource],
-    wanted: Sequence[int],
-    selection: Selection,
-    store: Store,
-    workers: int,
-    progress: bool,
+    catalogue: Catalogue, selection: Selection, store: Store, workers: int, progress: bool
 ) -> tuple[list[tuple[PieceInfo, Measures]], dict[str, Any]]:
+    recipe = catalogue.recipe
+    sources = [catalogue.open(name) for name in recipe.sources]
+    wanted = [source.config.pieces or recipe.pool.pieces for source in sources]
     # Every source is listed before any is read, so that a wrong name or a gated repo shows at once.
     shards = [source.storage.shards() for source in sources]
     _announce(list(zip(sources, shards, wanted, strict=True)))
@@ -89,11 +120,12 @@ def _gather(
     reports = {}
     with Workers(workers) as processes, progress_bar(None, "pool", " pieces", progress) as bar:
         for source, listed, count in zip(sources, shards, wanted, strict=True):
-            drawn = draw(ShardScanner(source, selection, store, processes, bar.update), listed, count)
-            fresh = [(piece, measures) for piece, measures in drawn.taken if piece.id not in pieces]
-            drawn.dropped += {"in another source": len(drawn.taken) - len(fresh)}
+            scanner = ShardScanner(source, selection, store, processes, bar.update, recipe.format_version)
+            sample = sample_source(scanner, listed, count)
+            fresh = [(piece, measures) for piece, measures in sample.taken if piece.id not in pieces]
+            sample.dropped += {"in another source": len(sample.taken) - len(fresh)}
             pieces.update((piece.id, (piece, measures)) for piece, measures in fresh)
-            reports[source.name] = _source_report(source, drawn, len(fresh))
+            reports[source.name] = _source_report(source, sample, len(fresh))
     return [pieces[name] for name in sorted(pieces)], {"sources": reports}
 
 
@@ -113,17 +145,17 @@ def _announce(listings: list[tuple[OpenSource, Sequence[Shard], int]]) -> None:
     )
 
 
-def _source_report(source: OpenSource, drawn: Draw, pieces: int) -> dict[str, Any]:
-    origin = drawn.taken[0][0].origin if drawn.taken else {}
+def _source_report(source: OpenSource, sample: SourceSample, pieces: int) -> dict[str, Any]:
+    origin = sample.taken[0][0].origin if sample.taken else {}
     return {
         "layer": source.layer,
         "dataset": source.config.dataset,
         "revision": origin.get("revision"),
         "pieces": pieces,
-        "has_more": drawn.has_more,
-        "dropped": dict(sorted(drawn.dropped.items())),
-        "faults": [fault._asdict() for fault in sorted(drawn.faults)],
-        "warnings": drawn.warnings,
+        "has_more": sample.has_more,
+        "dropped": dict(sorted(sample.dropped.items())),
+        "faults": [fault._asdict() for fault in sorted(sample.faults)],
+        "warnings": sample.warnings,
     }
 
 

@@ -1,12 +1,14 @@
 """A pool on disk: its index, memory-mapped, and each piece's labels, read when asked for."""
 
 import hashlib
+import io
 import json
+import mmap
 import os
-import shutil
-import tempfile
+import pickle
+import secrets
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,10 +18,14 @@ import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, frame_samples, running_sum
 from soundscape_gen.formats.uaap import LAYERS, Layer
+from soundscape_gen.pool import cache
 from soundscape_gen.pool.captions import with_caption
 from soundscape_gen.pool.measure import Measures
-from soundscape_gen.pool.store import FORMAT_VERSION, Store
+from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.source import PieceInfo
+
+# Puts pieces into a store again, from their sources.
+Fetch = Callable[[list[PieceInfo], Store], None]
 
 NONE = -1
 _KNOWN_GENDERS = ("female", "male", "nonbinary")
@@ -54,24 +60,39 @@ class PoolPiece:
 
 
 class Pool:
-    """Rows are in the order of the pieces' ids."""
+    """Rows are in the order of the pieces' ids. Raises DamageError if the folder's files fail their check.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.facts: dict[str, Any] = json.loads((folder / "pool.json").read_bytes())
-        self.index = np.asarray(
-            np.load(folder / "index.npy", mmap_mode="r" if self.facts["pieces"] else None)
-        )
+    Pieces get the voice captions of the recipe with this name. With `fetch`, a damaged one is restored.
+    """
+
+    def __init__(self, folder: Path, recipe_name: str = "", fetch: Fetch | None = None) -> None:
+        self.folder, self.recipe_name, self._fetch = folder, recipe_name, fetch
+        self.facts = cache.record_at(folder / "pool.json")
         self.sample_rate: int = self.facts["sample_rate"]
         self.fingerprint: str = self.facts["fingerprint"]
         self.languages: list[str] = self.facts["languages"]
-        self.store = Store.at(self.sample_rate, self.facts["threshold_db"])
+        self.store = Store.at(self.sample_rate, self.facts["threshold_db"], self._restore if fetch else None)
+        try:
+            if "checksums" in self.facts:
+                self._compare_checksums()
+            self.index = np.asarray(
+                np.load(folder / "index.npy", mmap_mode="r" if self.facts["pieces"] else None)
+            )
+            if "checksums" not in self.facts:
+                self._adopt()
+        except (FileNotFoundError, ValueError, EOFError, TypeError) as error:
+            raise cache.DamageError(f"{folder} is damaged ({error})") from error
         self.frames_per_s = self.sample_rate / frame_samples(self.sample_rate)
         self._recent: OrderedDict[int, PoolPiece] = OrderedDict()
         self._recent_bytes = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _opened, (self.folder,)
+        return _opened, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        # The token keeps a worker that outlives this run from serving the next with this one's captions.
+        return pickle.dumps((secrets.token_hex(), self.folder, self.recipe_name, self._fetch))
 
     def rows(self, layer: Layer) -> np.ndarray:
         return np.flatnonzero(self.index["layer"] == LAYERS.index(layer))
@@ -79,11 +100,11 @@ class Pool:
     def piece(self, row: int) -> PoolPiece:
         if known := self._recent.get(row):
             return known
-        *_, frames, lufs, true_peak_db, _, line, length = self.index[row].item()
+        *_, lufs, true_peak_db, _, line, length = self.index[row].item()
         with (self.folder / "pieces.jsonl").open("rb", buffering=0) as file:
             file.seek(line)
-            info = with_caption(PieceInfo(**json.loads(file.read(length))))
-        plain, weighted = self.store.envelopes(info.checksum, frames)
+            info = with_caption(PieceInfo(**json.loads(file.read(length))), self.recipe_name)
+        plain, weighted = self.store.envelopes(info.checksum)
         piece = self._recent[row] = PoolPiece(
             info, lufs, true_peak_db, plain, weighted, running_sum(weighted)
         )
@@ -102,15 +123,52 @@ class Pool:
         return {info.id: row for row, info in enumerate(self.infos())}
 
     def is_whole(self) -> bool:
-        """Whether the cache still has every piece."""
+        """Whether the cache still has every piece. What is in one is checked when it is used."""
         checksums = self.index["checksum"].astype("U64").tolist()
         return all(map(self.store.has, checksums, self.index["frames"].tolist()))
 
+    def _restore(self, checksum: str) -> None:
+        """With the other damaged pieces of its shard, so that the shard is read once."""
+        assert self._fetch
+        infos = list(self.infos())
+        shards = {_shard_of(info) for info in infos if info.checksum == checksum}
+        alike = [info for info in infos if _shard_of(info) in shards]
+        self._fetch([info for info in alike if not self.store.measures(info.checksum)], self.store)
+
+    def _compare_checksums(self) -> None:
+        for name, stated in self.facts["checksums"].items():
+            if _file_digest(self.folder / name) != stated:
+                raise ValueError(f"{name} doesn't match its checksum")
+
+    def _adopt(self) -> None:
+        """Release 0.1 stored no checksums, but its index follows from the labels and the pieces' measures."""
+        pieces = []
+        for info, row in zip(self.infos(), self.index, strict=True):
+            stated = Measures(int(row["frames"]), float(row["lufs"]), float(row["true_peak_db"]), 0, 0)
+            pieces.append((info, self.store.stated_measures(info.checksum) or stated))
+        files, facts = _encoded(self.store, pieces)
+        index = np.load(io.BytesIO(files["index.npy"]))
+        if facts["fingerprint"] != self.fingerprint or index.tobytes() != self.index.tobytes():
+            raise ValueError("its index doesn't fit its pieces")
+        facts["checksums"] = {name: _file_digest(self.folder / name) for name in files}
+        if self.folder.parent == cache.pools_folder() / "indexes" and os.access(self.folder, os.W_OK):
+            cache.write_record(f"indexes/{self.folder.name}/pool.json", {**self.facts, **facts})
+
 
 @lru_cache(maxsize=1)
-def _opened(folder: Path) -> Pool:
+def _opened(pickled: bytes) -> Pool:
     """A worker opens the pool once, however many tasks bring it."""
-    return Pool(folder)
+    return Pool(*pickle.loads(pickled)[1:])
+
+
+def _shard_of(info: PieceInfo) -> tuple[str | None, str | None]:
+    return info.origin.get("source"), info.origin.get("shard")
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
+    return cache.digest(memoryview(data)).hex()
 
 
 def _footprint(piece: PoolPiece) -> int:
@@ -118,57 +176,49 @@ def _footprint(piece: PoolPiece) -> int:
 
 
 def write_pool(
-    folder: Path, store: Store, pieces: Sequence[tuple[PieceInfo, Measures]], facts: dict[str, Any]
-) -> None:
-    """`pieces` are sorted by id. If another run has written the same folder meanwhile, its copy stays."""
+    name: str, store: Store, pieces: Sequence[tuple[PieceInfo, Measures]], facts: dict[str, Any]
+) -> Path:
+    """`pieces` are sorted by id. Runs that write one pool at once write the same bytes."""
+    files, own = _encoded(store, pieces)
+    for file_name, data in files.items():
+        cache.write(f"{name}/{file_name}", [data])
+    # Last, because a folder without it counts as not there.
+    return cache.write_record(f"{name}/pool.json", {**own, **facts}).parent
+
+
+def _encoded(
+    store: Store, pieces: Sequence[tuple[PieceInfo, Measures]]
+) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """The contents of a pool's files, and what pool.json says of them."""
     languages = sorted({piece.labels["language"] for piece, _ in pieces if "language" in piece.labels})
     speakers = sorted({piece.speaker for piece, _ in pieces if piece.speaker})
     language_codes, speaker_codes, gender_codes = map(_numbered, (languages, speakers, _KNOWN_GENDERS))
-    index = np.zeros(len(pieces), _ROW)
-    # Only what decides the draw and the audio: a better caption must not change the fingerprint.
+    index, lines, index_file = np.zeros(len(pieces), _ROW), io.BytesIO(), io.BytesIO()
+    # Only what decides the choice of pieces and the audio: a better caption must not change the fingerprint.
     fingerprint = hashlib.sha256(f"{store.sample_rate} {store.threshold_db:g}".encode())
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        draft = Path(scratch) / "pool"
-        draft.mkdir()
-        with (draft / "pieces.jsonl").open("wb") as file:
-            for row, (piece, measures) in enumerate(pieces):
-                language, gender = piece.labels.get("language"), piece.labels.get("gender")
-                line = json.dumps(asdict(piece)).encode() + b"\n"
-                codes = gender_codes.get(gender, NONE), language_codes.get(language, NONE)
-                index[row] = (
-                    *(LAYERS.index(piece.layer), *codes, speaker_codes.get(piece.speaker, NONE)),
-                    *(
-                        measures.frames,
-                        measures.lufs,
-                        measures.true_peak_db,
-                        piece.checksum,
-                        file.tell(),
-                        len(line),
-                    ),
-                )
-                file.write(line)
-                casting = [piece.id, piece.layer, piece.checksum, piece.speaker, language, codes[0]]
-                fingerprint.update(json.dumps(casting).encode())
-        np.save(draft / "index.npy", index)
-        own = {
-            "format_version": FORMAT_VERSION,
-            "sample_rate": store.sample_rate,
-            "threshold_db": store.threshold_db,
-            "fingerprint": fingerprint.hexdigest(),
-            "pieces": len(pieces),
-            "languages": languages,
-        }
-        (draft / "pool.json").write_text(json.dumps({**own, **facts}))
-        try:
-            os.rename(draft, folder)  # noqa: PTH104
-        except OSError:
-            if not (folder / "pool.json").is_file():
-                raise
-
-
-def discard_pool(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+    for row, (piece, measures) in enumerate(pieces):
+        language, gender = piece.labels.get("language"), gender_codes.get(piece.labels.get("gender"), NONE)
+        line = json.dumps(asdict(piece)).encode() + b"\n"
+        index[row] = (
+            *(LAYERS.index(piece.layer), gender),
+            *(language_codes.get(language, NONE), speaker_codes.get(piece.speaker, NONE)),
+            *(measures.frames, measures.lufs, measures.true_peak_db),
+            *(piece.checksum, lines.tell(), len(line)),
+        )
+        lines.write(line)
+        identity = [piece.id, piece.layer, piece.checksum, piece.speaker, language, gender]
+        fingerprint.update(json.dumps(identity).encode())
+    np.save(index_file, index)
+    files = {"pieces.jsonl": lines.getvalue(), "index.npy": index_file.getvalue()}
+    return files, {
+        "format_version": cache.FORMAT_VERSION,
+        "sample_rate": store.sample_rate,
+        "threshold_db": store.threshold_db,
+        "fingerprint": fingerprint.hexdigest(),
+        "pieces": len(pieces),
+        "languages": languages,
+        "checksums": {name: cache.digest(data).hex() for name, data in files.items()},
+    }
 
 
 def _numbered(names: Sequence[str]) -> dict[str | None, int]:

@@ -39,10 +39,8 @@ def prepare(
     audio: RawAudio, sample_rate: int, threshold_db: float
 ) -> tuple[Measures, Envelope, NDArray[np.int16]]:
     """The measures, the plain and the K-weighted envelope, and the samples."""
-    # Slow to import, and opening a warm pool needs none of them.
+    # Slow to import, and opening a warm pool doesn't need it.
     from soundscape_gen.audio.decode import decode, from_channels
-    from soundscape_gen.audio.peak import true_peak_db
-    from soundscape_gen.audio.weighting import k_weighted, treble
 
     if isinstance(audio, Channels):
         samples = from_channels(audio.samples, audio.sample_rate, sample_rate, most_s=MAX_PIECE_S).samples
@@ -51,6 +49,31 @@ def prepare(
     is_cut = len(samples) > MAX_PIECE_S * sample_rate
     size = frame_samples(sample_rate)
     samples = _trimmed(samples[: MAX_PIECE_S * sample_rate], size, threshold_db)
+    measures, envelopes = _measured(samples, sample_rate)
+    samples *= FULL_SCALE
+    return measures._replace(is_cut=int(is_cut)), envelopes, np.rint(samples, out=samples).astype("<i2")
+
+
+def is_consistent(
+    measures: Measures, envelopes: Envelope, samples: NDArray[np.int16], sample_rate: int
+) -> bool:
+    """Whether what `prepare` gave still fits together, up to the rounding of the samples to 16 bits."""
+    if not samples.any() or not (envelopes >= 0).all():
+        return False
+    again, expected = _measured(samples.astype(np.float32) / np.float32(FULL_SCALE), sample_rate)
+    levels = [(one.lufs, one.true_peak_db, one.treble_share) for one in (measures, again)]
+    return (
+        np.allclose(np.sqrt(envelopes), np.sqrt(expected), rtol=1e-3, atol=1.5 / FULL_SCALE)
+        and np.allclose(levels[0], levels[1], rtol=0, atol=0.02)
+        and measures.is_cut in (0, 1)
+    )
+
+
+def _measured(samples: Samples, sample_rate: int) -> tuple[Measures, Envelope]:
+    from soundscape_gen.audio.peak import true_peak_db
+    from soundscape_gen.audio.weighting import k_weighted, treble
+
+    size = frame_samples(sample_rate)
     weighted = k_weighted(samples, sample_rate)
     envelopes = np.stack([envelope(samples, size), envelope(weighted, size)]).astype("<f4")
     treble_share = _highest_share(envelope(treble(weighted, sample_rate), size), envelopes[1])
@@ -58,9 +81,7 @@ def prepare(
     # As the cache will give them back, so that a first run and a later one plan alike.
     levels = np.array([scalable_loudness_lufs(envelopes[1]), true_peak_db(samples), treble_share], np.float32)
     lufs, peak_db, share = levels.tolist()
-    samples *= FULL_SCALE
-    stored = np.rint(samples, out=samples).astype("<i2")
-    return Measures(envelopes.shape[1], lufs, peak_db, share, int(is_cut)), envelopes, stored
+    return Measures(envelopes.shape[1], lufs, peak_db, share, is_cut=0), envelopes
 
 
 def _trimmed(samples: Samples, size: int, threshold_db: float) -> Samples:

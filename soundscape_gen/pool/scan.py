@@ -1,12 +1,12 @@
-"""One visit to a shard: read only as far as it takes to choose some pieces, spread over speakers."""
+"""One scan of a shard: read only as far as it takes to choose some pieces, spread over speakers."""
 
 import tempfile
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import NamedTuple
+from functools import partial
+from typing import IO, NamedTuple
 
 from soundscape_gen.audio.envelope import frame_samples
 from soundscape_gen.audio.sound import BadAudioError
@@ -19,7 +19,7 @@ from soundscape_gen.sources.fields import paths
 from soundscape_gen.sources.labels import in_range
 from soundscape_gen.sources.source import DropError, PieceInfo, RawAudio, Row, Shard
 
-# In search of other speakers, a visit looks at this many candidates for each one that it takes.
+# In search of other speakers, a scan looks at this many candidates for each one that it takes.
 _LOOK_AHEAD = 3
 _LEAST_WINDOW = 200
 
@@ -35,9 +35,9 @@ class ShardScan:
     taken: list[tuple[PieceInfo, Measures]] = field(default_factory=list)
     dropped: dict[str, int] = field(default_factory=dict)
     faults: list[SkippedPiece] = field(default_factory=list)
-    # The rows that were taken or dropped, which a later visit passes over.
+    # The rows that were taken or dropped, which a later scan passes over.
     settled: list[str] = field(default_factory=list)
-    # Where a later visit starts. None: the shard has no more.
+    # Where a later scan starts. None: the shard has no more.
     resume: int | None = None
     # Fields that were seen, and the recipe keys whose fields were among them.
     fields: list[str] = field(default_factory=list)
@@ -56,27 +56,28 @@ class ShardScanner:
     store: Store
     workers: Workers
     on_piece: Callable[[], object]
+    recipe_format: int
 
-    def visit(self, shard: Shard, start: int, quota: int, settled: set[str]) -> ShardScan:
-        visit = ShardScan()
+    def scan(self, shard: Shard, start: int, quota: int, settled: set[str]) -> ShardScan:
+        scan = ShardScan()
         in_flight: deque[PieceInfo] = deque()
         with ExitStack() as stack:
 
             def audio() -> Iterator[RawAudio]:
-                for piece, raw in self._choose(visit, shard, start, quota, settled, stack):
+                for piece, raw in self._choose(scan, shard, start, quota, settled, stack):
                     in_flight.append(piece)
                     yield raw
 
             for result in self.workers.map(self.store.add, audio()):
                 piece = in_flight.popleft()
                 try:
-                    visit.taken.append(self._accept(piece, result))
+                    scan.taken.append(self._accept(piece, result))
                     self.on_piece()
                 except DropError as error:
-                    visit.drop(piece.id, error)
+                    scan.drop(piece.id, error)
         # Their order would otherwise depend on how far ahead of the workers the reader is.
-        visit.faults.sort()
-        return visit
+        scan.faults.sort()
+        return scan
 
     def _accept(
         self, piece: PieceInfo, result: tuple[str, Measures] | BadAudioError
@@ -90,7 +91,7 @@ class ShardScanner:
         if (condition := self.source.config.filter.get("length")) and not in_range(length_s, condition):
             raise DropError("filter.length", fault=False)
         if condition := self.source.config.filter.get("sustain"):
-            plain = self.store.envelopes(checksum, measures.frames)[0]
+            plain = self.store.envelopes(checksum)[0]
             if not in_range(float((plain >= 0.01 * plain.max()).mean()), condition):
                 raise DropError("filter.sustain", fault=False)
         piece = replace(piece, checksum=checksum)
@@ -98,38 +99,40 @@ class ShardScanner:
         return piece, measures
 
     def _choose(
-        self, visit: ShardScan, shard: Shard, start: int, quota: int, settled: set[str], stack: ExitStack
+        self, scan: ShardScan, shard: Shard, start: int, quota: int, settled: set[str], stack: ExitStack
     ) -> Iterator[tuple[PieceInfo, RawAudio]]:
         """Shards are often sorted by speaker, so a speaker's later pieces wait for those of others."""
         per_speaker: Counter[str | None] = Counter()
         share = quota if shard.shuffled else max(1, quota // 10)
-        waiting: list[tuple[int, int, str, PieceInfo, RawAudio]] = []
+        waiting: list[tuple[int, int, str, PieceInfo, RawAudio | Callable[[], bytes]]] = []
         spool, chosen = None, 0
-        for row, piece, audio in self._candidates(visit, shard, start, settled, max(1000, 50 * quota)):
+        for row, piece, audio in self._candidates(scan, shard, start, settled, max(1000, 50 * quota)):
             rank = per_speaker[piece.speaker] if piece.speaker else 0
             per_speaker[piece.speaker] += 1
             if rank < share:
                 chosen += 1
-                visit.settled.append(row.name)
+                scan.settled.append(row.name)
                 yield piece, audio
+            elif isinstance(audio, bytes):
+                # It has no name, so a killed run leaves nothing behind.
+                spool = spool or stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                spooled = partial(_read_at, spool, spool.tell(), len(audio))
+                spool.write(audio)
+                waiting.append((rank, row.position, row.name, piece, spooled))
             else:
-                if isinstance(audio, bytes):
-                    spool = spool or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                    (spool / str(len(waiting))).write_bytes(audio)
-                    audio = spool / str(len(waiting))
                 waiting.append((rank, row.position, row.name, piece, audio))
             if chosen == quota or chosen + len(waiting) >= max(_LEAST_WINDOW, _LOOK_AHEAD * quota):
-                visit.resume = row.position
+                scan.resume = row.position
                 break
         waiting.sort(key=lambda waiter: waiter[:2])
-        for _, _, name, piece, audio in waiting[: quota - chosen]:
-            visit.settled.append(name)
-            yield piece, audio
+        for _, _, name, piece, kept in waiting[: quota - chosen]:
+            scan.settled.append(name)
+            yield piece, kept() if callable(kept) else kept
         if left := waiting[quota - chosen :]:
-            visit.resume = min(position for _, position, *_ in left)
+            scan.resume = min(position for _, position, *_ in left)
 
     def _candidates(
-        self, visit: ShardScan, shard: Shard, start: int, settled: set[str], most_rows: int
+        self, scan: ShardScan, shard: Shard, start: int, settled: set[str], most_rows: int
     ) -> Iterator[tuple[Row, PieceInfo, RawAudio]]:
         unseen = self.source.labeller.expected()
         names = set(settled)
@@ -138,19 +141,24 @@ class ShardScanner:
                 continue
             names.add(row.name)
             if len(names) - len(settled) > most_rows:
-                visit.resume = row.position
+                scan.resume = row.position
                 return
             if len(names) - len(settled) <= 20:
-                visit.fields = list(dict.fromkeys([*visit.fields, *paths(row.fields)]))[:60]
+                scan.fields = list(dict.fromkeys([*scan.fields, *paths(row.fields)]))[:60]
             for key in self.source.labeller.present(row.fields, unseen):
-                visit.present.append(key)
+                scan.present.append(key)
                 del unseen[key]
             try:
                 piece = self.source.describe(shard, row)
                 self.selection.check(piece)
                 audio = row_audio(row)
             except DropError as error:
-                visit.settled.append(row.name)
-                visit.drop(self.source.storage.identify(shard, row)[0], error)
+                scan.settled.append(row.name)
+                scan.drop(self.source.storage.identify(shard, row)[0], error)
                 continue
             yield row, piece, audio
+
+
+def _read_at(file: IO[bytes], start: int, size: int) -> bytes:
+    file.seek(start)
+    return file.read(size)

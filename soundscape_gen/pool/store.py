@@ -1,13 +1,17 @@
 """Decoded pieces in the cache: a file each, named by the checksum of the source's bytes.
 
-A file is written once and atomically, so any number of runs can share a cache without a lock.
+A piece is checked when it is first used, so the cost follows the clips made and not the size of the pool.
 """
 
 import hashlib
+import logging
 import mmap
 import os
 import struct
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,39 +20,56 @@ from numpy.typing import NDArray
 from soundscape_gen.audio.envelope import Envelope, frame_samples
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import atomic_writer, cache_folder, file_checksum
-from soundscape_gen.pool.measure import Measures, prepare
+from soundscape_gen.files import file_checksum
+from soundscape_gen.pool import cache
+from soundscape_gen.pool.measure import Measures, is_consistent, prepare
 from soundscape_gen.sources.source import MAX_AUDIO_BYTES, Channels, RawAudio
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
 
-# format_version, then Measures. The two envelopes and the samples follow.
+# The file's version, then Measures. The two envelopes and the samples follow, and then a digest of all that.
 _HEADER = struct.Struct("<IIfffI")
+_VERSION = 2
+# Version 1 has no digest.
+_DIGEST_BYTES = {1: 0, 2: 8}
+_MOST_REMEMBERED = 20_000
 
-
-def pools_folder() -> Path:
-    return cache_folder() / "pools" / f"v{FORMAT_VERSION}"
+# Digests of version 1 files that passed their slow check, and that a read-only cache keeps as they are.
+_consistent: set[bytes] = set()
 
 
 @dataclass(frozen=True)
 class StoredPiece:
     measures: Measures
+    # Two rows: the plain energy of each frame, and the K-weighted.
+    envelopes: Envelope
     # Memory-mapped, with the highest sample at full scale.
     samples: NDArray[np.int16]
 
 
 @dataclass(frozen=True)
 class Store:
-    folder: str
+    # Below the pools folder. It names all that decides the samples: another way to trim needs another name.
+    name: str
     sample_rate: int
     threshold_db: float
+    # Given a checksum, it puts that piece back from its source.
+    restore: Callable[[str], None] | None = field(default=None, compare=False)
+    # The files that passed their check, each by its inode, size and time of change.
+    _checked: set[tuple[int, int, int]] = field(default_factory=set, init=False, compare=False, repr=False)
 
     @classmethod
-    def at(cls, sample_rate: int, threshold_db: float) -> "Store":
-        return cls(str(pools_folder() / f"pieces-{sample_rate}-{threshold_db:g}"), sample_rate, threshold_db)
+    def at(
+        cls, sample_rate: int, threshold_db: float, restore: Callable[[str], None] | None = None
+    ) -> "Store":
+        return cls(f"pieces-{sample_rate}-{threshold_db:g}", sample_rate, threshold_db, restore)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker checks for itself."""
+        return Store, (self.name, self.sample_rate, self.threshold_db, self.restore)
 
     def add(self, audio: RawAudio) -> tuple[str, Measures] | BadAudioError:
-        """The piece's checksum and measures, or why it can't be used. It is decoded only if it is new."""
+        """The piece's checksum and measures, or why it can't be used. Decodes only what is new or damaged."""
         try:
             checksum = audio_checksum(audio)
             if known := self.measures(checksum):
@@ -58,60 +79,118 @@ class Store:
             return error
         except OSError as error:
             return BadAudioError("unreadable", error.strerror or "")
-        with atomic_writer(Path(self._path(checksum))) as file:
-            file.writelines([_HEADER.pack(FORMAT_VERSION, *measures), envelopes.tobytes(), samples.tobytes()])
+        # Another worker may have written it meanwhile.
+        was_damaged = self.is_damaged(checksum)
+        self._write(checksum, StoredPiece(measures, envelopes, samples))
+        if was_damaged:
+            source = audio if isinstance(audio, Path) else f"piece {checksum[:12]}"
+            log.warning("The cached copy of %s was damaged, and has been decoded again.", source)
         return checksum, measures
 
     def measures(self, checksum: str) -> Measures | None:
-        """None if the piece isn't here, whole."""
-        try:
-            with open(self._path(checksum), "rb", buffering=0) as file:  # noqa: PTH123
-                return self._parse(file.read(_HEADER.size), os.fstat(file.fileno()).st_size)
-        except FileNotFoundError:
-            return None
+        """None unless the piece is here and passes its check."""
+        piece = self._find(checksum)
+        return piece.measures if piece else None
+
+    def stated_measures(self, checksum: str) -> Measures | None:
+        """What the piece's header says, if it is plausible. The rest isn't read."""
+        for path in self._paths(checksum):
+            with suppress(FileNotFoundError, struct.error), open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                version, *values = _HEADER.unpack(file.read(_HEADER.size))
+                if version in _DIGEST_BYTES:
+                    return Measures(*values)
+        return None
+
+    def is_damaged(self, checksum: str) -> bool:
+        return any(map(os.path.exists, self._paths(checksum))) and not self._find(checksum)
 
     def has(self, checksum: str, frames: int) -> bool:
-        try:
-            return os.stat(self._path(checksum)).st_size == self._size(frames)  # noqa: PTH116
-        except FileNotFoundError:
-            return False
+        """Whether a file of the right size is here. Quick, since it reads nothing."""
+        for path in self._paths(checksum):
+            with suppress(FileNotFoundError):
+                if os.stat(path).st_size - self._size(frames) in _DIGEST_BYTES.values():  # noqa: PTH116
+                    return True
+        return False
 
-    def envelopes(self, checksum: str, frames: int) -> Envelope:
-        """Two rows: the plain energy of each frame, and the K-weighted."""
-        try:
-            with open(self._path(checksum), "rb", buffering=0) as file:  # noqa: PTH123
-                data = file.read(_HEADER.size + 8 * frames)
-            return np.frombuffer(data, "<f4", 2 * frames, _HEADER.size).reshape(2, frames)
-        except (FileNotFoundError, ValueError) as error:
-            raise self._gone() from error
+    def envelopes(self, checksum: str) -> Envelope:
+        """A copy, which keeps no file open."""
+        return self.load(checksum).envelopes.copy()
 
     def load(self, checksum: str) -> StoredPiece:
         """The map goes with the result, so that a worker's memory doesn't grow with the pool."""
-        try:
-            with open(self._path(checksum), "rb", buffering=0) as file:  # noqa: PTH123
-                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except (FileNotFoundError, ValueError) as error:
-            raise self._gone() from error
-        if not (measures := self._parse(mapped[: _HEADER.size], len(mapped))):
-            raise self._gone()
-        return StoredPiece(measures, np.frombuffer(mapped, "<i2", offset=_HEADER.size + 8 * measures.frames))
+        piece = self._find(checksum)
+        if piece is None and self.restore:
+            self.restore(checksum)
+            piece = self._find(checksum)
+        if piece is None:
+            raise SoundscapeError(
+                f"{self._paths(checksum)[-1]}: this piece was damaged or left the cache while in use. "
+                "Run the command again."
+            )
+        return piece
 
-    def _path(self, checksum: str) -> str:
-        # Text, not a Path: this runs for each piece whenever a pool is opened.
-        return f"{self.folder}/{checksum[:2]}/{checksum}"
+    def _find(self, checksum: str) -> StoredPiece | None:
+        # Another process may have restored the piece to a folder that didn't exist before.
+        for refreshed in (False, True):
+            if refreshed:
+                vars(self).pop("_folders", None)
+            for path in self._paths(checksum):
+                if piece := self._read(path, checksum):
+                    return piece
+        return None
+
+    def _read(self, path: str, checksum: str) -> StoredPiece | None:
+        try:
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                status = os.fstat(file.fileno())
+                if status.st_size < _HEADER.size:
+                    return None
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except FileNotFoundError:
+            return None
+        version, *values = _HEADER.unpack_from(data)
+        measures = Measures(*values)
+        frames, end = measures.frames, self._size(measures.frames)
+        if not frames or len(data) - end != _DIGEST_BYTES.get(version):
+            return None
+        piece = StoredPiece(
+            measures,
+            np.frombuffer(data, "<f4", 2 * frames, _HEADER.size).reshape(2, frames),
+            np.frombuffer(data, "<i2", frames * frame_samples(self.sample_rate), _HEADER.size + 8 * frames),
+        )
+        if (state := (status.st_ino, status.st_size, status.st_ctime_ns)) not in self._checked:
+            found = cache.digest(memoryview(data)[:end])
+            if not (found == data[end:] if version == _VERSION else self._adopt(checksum, piece, found)):
+                return None
+            if len(self._checked) >= _MOST_REMEMBERED:
+                self._checked.clear()
+            self._checked.add(state)
+        return piece
+
+    def _adopt(self, checksum: str, piece: StoredPiece, digest: bytes) -> bool:
+        """Check a file that has no digest by measuring its samples again, and give it one."""
+        if digest not in _consistent:
+            if not is_consistent(piece.measures, piece.envelopes, piece.samples, self.sample_rate):
+                return False
+            _consistent.add(digest)
+        if os.access(cache.pools_folder() / self.name / checksum[:2], os.W_OK):
+            self._write(checksum, piece)
+        return True
+
+    def _write(self, checksum: str, piece: StoredPiece) -> None:
+        data = _HEADER.pack(_VERSION, *piece.measures) + piece.envelopes.tobytes() + piece.samples.tobytes()
+        cache.write(f"{self.name}/{checksum[:2]}/{checksum}", [data, cache.digest(data)])
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        return [str(folder / self.name) for folder in cache.folders()]
+
+    def _paths(self, checksum: str) -> list[str]:
+        # Text, not Paths: this runs for each piece whenever a pool is opened.
+        return [f"{folder}/{checksum[:2]}/{checksum}" for folder in self._folders]
 
     def _size(self, frames: int) -> int:
         return _HEADER.size + frames * (8 + 2 * frame_samples(self.sample_rate))
-
-    def _parse(self, header: bytes, size: int) -> Measures | None:
-        if len(header) < _HEADER.size:
-            return None
-        version, *values = _HEADER.unpack(header)
-        measures = Measures(*values)
-        return measures if version == FORMAT_VERSION and size == self._size(measures.frames) else None
-
-    def _gone(self) -> SoundscapeError:
-        return SoundscapeError(f"{self.folder}: a piece left the cache while in use. Run the command again.")
 
 
 def audio_checksum(audio: RawAudio) -> str:

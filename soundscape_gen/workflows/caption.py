@@ -13,7 +13,13 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.models.captioner import DEFAULT_MODEL, MOST_SECONDS, SAMPLE_RATE, Captioner
 from soundscape_gen.parallel import progress_bar
-from soundscape_gen.pool.captions import cached_captions, has_voice_caption, use_caption, with_caption
+from soundscape_gen.pool.captions import (
+    cached_caption,
+    discard_if_damaged,
+    has_voice_caption,
+    use_caption,
+    with_caption,
+)
 from soundscape_gen.pool.measure import FULL_SCALE
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.mixer import amplitude
@@ -45,8 +51,8 @@ def caption_pool(
 ) -> Captioned:
     """Caption the speech of a recipe's pool that has no voice caption, or with `everything` all of it.
 
-    Captions are cached after each batch, so an interrupted run resumes. Later splits use them, and
-    `rekey(refresh=True)` carries them into an earlier one.
+    Captions are cached after each batch, so an interrupted run resumes. Later splits of a recipe with this
+    `name` use them, and `rekey(refresh=True)` carries them into an earlier one. Other recipes are unchanged.
     """
     if batch_size < 1:
         raise SoundscapeError(f"--batch-size must be 1 or more, not {batch_size}.")
@@ -56,13 +62,15 @@ def caption_pool(
     import_extra("transformers", "models")
     pool = pool_of(catalogue, workers, progress)
     speech = [info for info in pool.infos() if info.layer == "speech"]
+    for info in speech:
+        discard_if_damaged(pool.recipe_name, info.checksum)
     wanted = [info for info in speech if everything or not has_voice_caption(info.labels)]
     waiting = []
     for checksum in dict.fromkeys(info.checksum for info in wanted):
-        if (known := cached_captions(checksum).get(name)) is None:
+        if (known := cached_caption(checksum, name)) is None:
             waiting.append(checksum)
         else:
-            use_caption(checksum, name, known, replaces=everything)
+            use_caption(pool.recipe_name, checksum, name, known, replaces=everything)
     if waiting:
         captioner = Captioner(name)
         with progress_bar(len(waiting), "captions", " pieces", progress) as bar:
@@ -71,9 +79,9 @@ def caption_pool(
                 for checksum, text in zip(
                     batch, captioner.caption([_heard(pool.store, one) for one in batch]), strict=True
                 ):
-                    use_caption(checksum, name, text, replaces=everything)
+                    use_caption(pool.recipe_name, checksum, name, text, replaces=everything)
                 bar.update(len(batch))
-    unusable = sum("caption_model" not in with_caption(info).labels for info in wanted)
+    unusable = sum("caption_model" not in with_caption(info, pool.recipe_name).labels for info in wanted)
     return Captioned(len(waiting), len(wanted) - len(waiting), unusable)
 
 

@@ -3,13 +3,17 @@
 import logging
 import os
 import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from logging.handlers import BufferingHandler
 from typing import Any, Protocol, Self, TypeVar
 
 from soundscape_gen.errors import SoundscapeError, WorkerDiedError, import_extra, suggestion
 from soundscape_gen.files import cache_folder
 from soundscape_gen.parallel import Workers
+
+log = logging.getLogger(__name__)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -40,7 +44,6 @@ class RayEngine:
     def __enter__(self) -> Self:
         ray = self._ray
         if not ray.is_initialized():
-            os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
             # Tasks and results are small, and Ray would otherwise set aside a third of the memory for them.
             here = {
                 "address": "local",
@@ -67,11 +70,12 @@ class RayEngine:
             self._ray.shutdown()
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        remote = self._ray.remote(max_retries=_RETRIES)(_with_cache)
+        environment = {"env_vars": {"SOUNDSCAPE_GEN_CACHE": str(cache_folder())}}
+        remote = self._ray.remote(max_retries=_RETRIES, runtime_env=environment)(_with_cache)
         pending: deque[Any] = deque()
         try:
             for task in tasks:
-                pending.append(remote.remote(str(cache_folder()), work, pickle.dumps(task)))
+                pending.append(remote.remote(work, pickle.dumps(task)))
                 if len(pending) > 4 * self.count:
                     yield self._result(pending.popleft())
                     # The cluster may have grown.
@@ -87,7 +91,7 @@ class RayEngine:
 
     def _result(self, reference: Any) -> Any:
         try:
-            return self._ray.get(reference)
+            result, warnings = self._ray.get(reference)
         except self._ray.exceptions.RayTaskError as error:
             raise error.cause from error
         except self._ray.exceptions.RayError as error:
@@ -95,17 +99,28 @@ class RayEngine:
                 f"--engine ray: the cluster failed ({type(error).__name__}). Finished clips are kept: "
                 "run the same command again."
             ) from error
+        for warning in warnings:
+            log.warning("%s", warning)
+        return result
 
 
-def _with_cache(cache: str, work: Callable[[Any], Result], task: bytes) -> Result:
-    """The task is unpickled here, because that opens the pool, for which the worker must know the cache."""
-    os.environ["SOUNDSCAPE_GEN_CACHE"] = cache
-    if not os.path.isdir(cache):  # noqa: PTH112
+def _with_cache(work: Callable[[Any], Result], task: bytes) -> tuple[Result, list[str]]:
+    """The result, and the warnings on the way, which would otherwise stay in a worker's log file.
+
+    The task is unpickled here, because that opens the pool, which needs the cache.
+    """
+    if not cache_folder().is_dir():
         raise SoundscapeError(
-            f"--engine ray: a worker doesn't see the cache at {cache}. "
+            f"--engine ray: a worker doesn't see the cache at {cache_folder()}. "
             "Put SOUNDSCAPE_GEN_CACHE and the output on storage that all nodes share."
         )
-    return work(pickle.loads(task))
+    kept, logger = BufferingHandler(sys.maxsize), logging.getLogger("soundscape_gen")
+    kept.setLevel(logging.WARNING)
+    logger.addHandler(kept)
+    try:
+        return work(pickle.loads(task)), [record.getMessage() for record in kept.buffer]
+    finally:
+        logger.removeHandler(kept)
 
 
 ENGINES: dict[str, Callable[[int], Engine]] = {"local": Workers, "ray": RayEngine}

@@ -1,7 +1,7 @@
 """From what a caller passes to an open pool."""
 
-import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.memory import Pieces, by_source
 from soundscape_gen.split.identities import identities_of
+from soundscape_gen.workflows.source_locations import mirror_folder, restore
 
 
 def catalogue_of(
@@ -42,15 +43,10 @@ def catalogue_of(
     return Catalogue(loaded, mirror_folder(mirror), objects)
 
 
-def mirror_folder(mirror: PathLike | None) -> Path | None:
-    if mirror is not None and not Path(mirror).is_dir():
-        raise SoundscapeError(f"--mirror {os.fspath(mirror)}: no such folder.")
-    return None if mirror is None else Path(mirror).absolute()
-
-
 def pool_of(catalogue: Catalogue, workers: int, progress: bool) -> Pool:
     excluded = identities_of(map(Path, catalogue.recipe.exclude), "exclude")
-    return open_pool(catalogue, excluded, workers, progress)
+    fetch = partial(restore, catalogue.recipe, catalogue.mirror)
+    return open_pool(catalogue, excluded, fetch, workers, progress)
 
 
 def build_pool(

@@ -73,7 +73,7 @@ def _fresh_labels(folder: Path, catalogue: Catalogue) -> dict[str, dict[str, str
         PieceInfo(one.source, one.layer, None, labels[one.source], {}, one.checksum)
         for one in events.values()
     )
-    fresh = {info.id: with_caption(info).labels for info in infos}
+    fresh = {info.id: with_caption(info, catalogue.recipe.name).labels for info in infos}
     # A caption that another machine's cache holds stays, unless the source has one now.
     for source, event in events.items():
         if "caption_model" in event.labels and "emotion" not in fresh[source]:

@@ -1,33 +1,55 @@
 """Finding a split's pieces again. A split holds no paths, so the cache remembers where its sources were."""
 
-import json
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from soundscape_gen.audio.sound import BadAudioError
-from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import json_checksum, write_atomically
+from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.files import json_checksum
 from soundscape_gen.formats.plan import PieceRef
 from soundscape_gen.formats.recipe.load import PathLike, layer_folders, load_recipe
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.parallel import Workers, progress_bar
-from soundscape_gen.pool.store import Store, pools_folder
+from soundscape_gen.pool import cache
+from soundscape_gen.pool.build import at_commits
+from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
 from soundscape_gen.sources.memory import Pieces, by_source
-from soundscape_gen.sources.source import DropError, RawAudio, Row, Shard
+from soundscape_gen.sources.source import DropError, PieceInfo, RawAudio, Row, Shard
 from soundscape_gen.split.layout import MANIFEST, RECIPE, read_plans
 from soundscape_gen.split.manifest import read_manifest
-from soundscape_gen.workflows.pools import mirror_folder
 
 log = logging.getLogger(__name__)
+
+# As release 0.1 named it.
+_NOTES_FOLDER = "whereabouts"
 
 
 def remember(split: Path, fingerprint: str | None, catalogue: Catalogue) -> None:
     folders = {name: source.folder for name, source in catalogue.recipe.sources.items() if source.folder}
-    note = json.dumps({"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)})
-    for path in _notes(split, fingerprint):
-        write_atomically(path, note)
+    note = {"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)}
+    for name in _note_names(split, fingerprint):
+        if _read_note(name) != note:
+            try:
+                cache.write_record(name, note)
+            except OSError as error:
+                log.warning(
+                    "%s: %s. The cache can't note where the sources are: later commands may need --sources.",
+                    error.filename,
+                    error.strerror,
+                )
+                return
+
+
+def mirror_folder(mirror: PathLike | None) -> Path | None:
+    if mirror is not None and not Path(mirror).is_dir():
+        raise SoundscapeError(f"--mirror {os.fspath(mirror)}: no such folder.")
+    return None if mirror is None else Path(mirror).absolute()
 
 
 def locate(
@@ -38,8 +60,8 @@ def locate(
         raise SoundscapeError(f"{split}: it has no {RECIPE}, which names its sources.")
     recipe = load_recipe(split / RECIPE)
     fingerprint = read_manifest(split).pool_fingerprint if (split / MANIFEST).is_file() else None
-    notes = [json.loads(path.read_bytes()) for path in _notes(split, fingerprint) if path.is_file()]
-    note = notes[0] if notes else {"folders": {}, "mirror": None}
+    cache.remove_temporary_files()
+    note = _recall(split, fingerprint) or {"folders": {}, "mirror": None}
     settings = recipe.written()
     for name, source in settings["sources"].items():
         if "folder" in source and sources is not None:
@@ -120,11 +142,55 @@ def fetch(catalogue: Catalogue, used: Sequence[PieceRef], store: Store, workers:
         )
 
 
+def restore(recipe: Recipe, mirror: Path | None, pieces: list[PieceInfo], store: Store) -> None:
+    """Fetch some of a pool's pieces again, at the commits that they came from."""
+    commits = {str(piece.origin["source"]): piece.origin.get("revision") for piece in pieces}
+    used = [
+        PieceRef(source=one.id, layer=one.layer, checksum=one.checksum, origin=one.origin, labels=one.labels)
+        for one in pieces
+    ]
+    try:
+        fetch(at_commits(Catalogue(recipe, mirror), commits), used, store, 1, False)
+    except SoundscapeError as error:
+        raise SoundscapeError(
+            f"The cached copy of {listing(ref.source for ref in used)} is damaged or gone, "
+            f"and can't be decoded again: {error}"
+        ) from error
+
+
 def missing_from(store: Store | None, used: Mapping[str, PieceRef]) -> list[PieceRef]:
-    return [ref for ref in used.values() if store and not store.measures(ref.checksum)]
+    """The pieces that the cache lacks, or that fail their check."""
+    if store is None:
+        return []
+    missing = [ref for ref in used.values() if not store.measures(ref.checksum)]
+    if damaged := [ref.source for ref in missing if store.is_damaged(ref.checksum)]:
+        log.warning(
+            "The cache has a damaged copy of %s: %s.", counted(len(damaged), "piece"), listing(damaged)
+        )
+    return missing
 
 
-def _notes(split: Path, fingerprint: str | None) -> list[Path]:
+def _recall(split: Path, fingerprint: str | None) -> dict[str, Any] | None:
+    """The nearer of a split's two notes. A damaged one is replaced by the other."""
+    notes = {name: _read_note(name) for name in _note_names(split, fingerprint)}
+    note = next(filter(None, notes.values()), None)
+    for name, found in notes.items():
+        if note and found == {}:
+            with suppress(OSError):
+                cache.write_record(name, note)
+    return note
+
+
+def _read_note(name: str) -> dict[str, Any] | None:
+    """None if there is none, and empty if it is damaged."""
+    try:
+        return cache.read_record(name)
+    except cache.DamageError as error:
+        log.warning("%s, and is not used. It noted where a split's sources are.", error)
+        return {}
+
+
+def _note_names(split: Path, fingerprint: str | None) -> list[str]:
     """One for this very folder; and one for its pool, which serves after the split has moved."""
     names = [[fingerprint, str(split.resolve())], [fingerprint]] if fingerprint else []
-    return [pools_folder() / "whereabouts" / f"{json_checksum(name)[:32]}.json" for name in names]
+    return [f"{_NOTES_FOLDER}/{json_checksum(name)[:32]}.json" for name in names]

@@ -56,7 +56,9 @@ def test_a_sources_own_caption_stays_unless_all_are_replaced(own_recordings, tmp
     checksums = [event["checksum"] for event in lines(split / "plans.jsonl")[0]["events"]]
     for replaces, expected in ((False, "own"), (True, "Slow and low.")):
         for checksum in checksums:
-            use_caption(checksum, "a/model", "Slow and low. It is in Korean. And then it", replaces=replaces)
+            use_caption(
+                "demo", checksum, "a/model", "Slow and low. It is in Korean. And then it", replaces=replaces
+            )
         soundscape_gen.rekey(split, refresh=True)
         assert emotions(split) == {expected}
 

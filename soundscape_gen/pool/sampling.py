@@ -1,6 +1,5 @@
-"""Drawing a source's share of the pool, shard by shard. Finished visits are kept, so that a build resumes."""
+"""Sampling a source's share of the pool, shard by shard. Finished scans are cached, so a build resumes."""
 
-import json
 import logging
 import math
 from collections import Counter, deque
@@ -8,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
-from soundscape_gen.files import json_checksum, write_atomically
+from soundscape_gen.files import json_checksum
+from soundscape_gen.pool import cache
+from soundscape_gen.pool.label_rules import cache_tags
 from soundscape_gen.pool.measure import Measures
 from soundscape_gen.pool.scan import ShardScan, ShardScanner, SkippedPiece
-from soundscape_gen.pool.store import pools_folder
 from soundscape_gen.sources.source import PieceInfo, Shard
 
 log = logging.getLogger(__name__)
@@ -22,10 +22,12 @@ _LEAST_SHARDS = 4
 _ROWS_TO_JUDGE = 500
 # A filter that lets almost nothing through must not pull a terabyte from the Hub.
 _MOST_ROWS_PER_PIECE = 100
+# As release 0.1 named it.
+_SCANS_FOLDER = "visits"
 
 
 @dataclass
-class Draw:
+class SourceSample:
     taken: list[tuple[PieceInfo, Measures]] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     faults: list[SkippedPiece] = field(default_factory=list)
@@ -38,9 +40,9 @@ def shards_to_open(wanted: int, available: int) -> int:
     return min(available, max(_LEAST_SHARDS, wanted // _PIECES_PER_SHARD))
 
 
-def draw(visitor: ShardScanner, shards: Sequence[Shard], wanted: int) -> Draw:
+def sample_source(scanner: ShardScanner, shards: Sequence[Shard], wanted: int) -> SourceSample:
     """An equal share from each of the first few shards. More shards, then more rows, make up for drops."""
-    source, result = visitor.source, Draw()
+    source, result = scanner.source, SourceSample()
     share = math.ceil(wanted / shards_to_open(wanted, len(shards)))
     queue: deque[tuple[Shard, int, set[str]]] = deque((shard, 0, set()) for shard in shards)
     absent = source.labeller.expected()
@@ -48,14 +50,14 @@ def draw(visitor: ShardScanner, shards: Sequence[Shard], wanted: int) -> Draw:
     while queue and (missing := wanted - len(result.taken)):
         quota = min(missing, max(share, math.ceil(missing / len(queue))))
         shard, start, settled = queue.popleft()
-        visit = _remembered(visitor, shard, start, quota, settled)
-        result.taken += visit.taken
-        result.dropped.update(visit.dropped)
-        result.faults += visit.faults
-        fields.update(dict.fromkeys(visit.fields))
-        absent = {key: names for key, names in absent.items() if key not in visit.present}
-        if visit.resume is not None:
-            queue.append((shard, visit.resume, settled.union(visit.settled)))
+        scan = _cached_scan(scanner, shard, start, quota, settled)
+        result.taken += scan.taken
+        result.dropped.update(scan.dropped)
+        result.faults += scan.faults
+        fields.update(dict.fromkeys(scan.fields))
+        absent = {key: names for key, names in absent.items() if key not in scan.present}
+        if scan.resume is not None:
+            queue.append((shard, scan.resume, settled.union(scan.settled)))
         rows = result.dropped.total()
         if fields and not result.taken and (rows >= _ROWS_TO_JUDGE or not queue):
             if result.dropped["no audio"] == rows:
@@ -88,31 +90,35 @@ def _misnamed(source: str, key: str, names: list[str], found: list[str]) -> str:
     )
 
 
-def _remembered(visitor: ShardScanner, shard: Shard, start: int, quota: int, settled: set[str]) -> ShardScan:
+def _cached_scan(scanner: ShardScanner, shard: Shard, start: int, quota: int, settled: set[str]) -> ShardScan:
     if shard.version is None:
-        return visitor.visit(shard, start, quota, settled)
-    source, store = visitor.source, visitor.store
+        return scanner.scan(shard, start, quota, settled)
+    source, store = scanner.source, scanner.store
     rules = source.config.model_dump(exclude={"revision", "pieces", "files"})
     what = [
         source.name,
         source.layer,
         rules,
-        visitor.selection.checksum(),
+        scanner.selection.checksum(),
         store.sample_rate,
         store.threshold_db,
+        *cache_tags(scanner.recipe_format)[0],
     ]
     where = [shard.name, shard.version, start, quota, sorted(settled)]
-    path = pools_folder() / "visits" / f"{json_checksum([what, where])}.json"
+    name = f"{_SCANS_FOLDER}/{json_checksum([what, where])}.json"
     try:
-        visit = ShardScan(**json.loads(path.read_bytes()))
-        visit.taken = [(PieceInfo(**piece), Measures(*measures)) for piece, measures in visit.taken]  # type: ignore[arg-type]
-        visit.faults = [SkippedPiece(*fault) for fault in visit.faults]
-        if all(store.has(piece.checksum, measures.frames) for piece, measures in visit.taken):
-            for _ in visit.taken:
-                visitor.on_piece()
-            return visit
-    except (FileNotFoundError, ValueError):
-        log.debug("No usable record of this visit to %s.", shard.name)
-    visit = visitor.visit(shard, start, quota, settled)
-    write_atomically(path, json.dumps(asdict(visit)))
-    return visit
+        record = cache.read_record(name)
+    except cache.DamageError as error:
+        log.warning("%s, so %s is read again.", error, shard.name)
+        record = None
+    if record:
+        scan = ShardScan(**record)
+        scan.taken = [(PieceInfo(**piece), Measures(*measures)) for piece, measures in record["taken"]]
+        scan.faults = [SkippedPiece(*fault) for fault in scan.faults]
+        if all(store.has(piece.checksum, measures.frames) for piece, measures in scan.taken):
+            for _ in scan.taken:
+                scanner.on_piece()
+            return scan
+    scan = scanner.scan(shard, start, quota, settled)
+    cache.write_record(name, asdict(scan))
+    return scan
