@@ -30,7 +30,8 @@ def _filtered(sections: Samples, samples: Samples) -> Samples:
     if not len(samples):
         return np.zeros(0, np.float32)
     graph = av.filter.Graph()
-    graph.threads = 1
+    if hasattr(graph, "threads"):  # Since PyAV 17.1.
+        graph.threads = 1
     # The rate is a formality: the coefficients hold the real one.
     graph.link_nodes(
         graph.add("abuffer", "sample_rate=1000:sample_fmt=fltp:channel_layout=mono"),
