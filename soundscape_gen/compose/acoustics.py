@@ -16,9 +16,9 @@ _TELEPHONE_TAIL_S = 0.03
 
 @dataclass(frozen=True, slots=True)
 class AcousticModel:
-    """A channel, with what the planner needs to know of it."""
+    """A plan's acoustics, with what the planner needs to know of them."""
 
-    channel: Acoustics | None = None
+    plan: Acoustics | None = None
     # The energy of the room's response in each frame.
     decay: Envelope | None = None
     # The K-weighted energy of the noise in any frame.
@@ -40,8 +40,8 @@ def draw_acoustics(recipe: Recipe, lookup: PoolLookup, scene: int) -> AcousticMo
     if not (room or telephone or noise):
         return AcousticModel()
     tail = round((tail_s + _TELEPHONE_TAIL_S * telephone) * recipe.audio.sample_rate)
-    channel = Acoustics(room=room, telephone=telephone, noise=noise, tail_samples=tail)
-    return AcousticModel(channel, decay, mean_square(REFERENCE_LUFS + noise.level_db) if noise else 0)
+    planned = Acoustics(room=room, telephone=telephone, noise=noise, tail_samples=tail)
+    return AcousticModel(planned, decay, mean_square(REFERENCE_LUFS + noise.level_db) if noise else 0)
 
 
 def _draw_room(recipe: Recipe, lookup: PoolLookup, scene: int) -> tuple[Room | None, Envelope | None, float]:

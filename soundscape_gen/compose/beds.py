@@ -1,8 +1,10 @@
 """Beds: which stretch of a piece plays, and how it is looped, faded and ducked."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 
 import numpy as np
 
@@ -33,7 +35,7 @@ class BedCut:
     duck_ramp: int
 
     def excerpt(self, speech: Sequence[tuple[int, int]]) -> Excerpt:
-        """Faded, and ducked under the spans of speech, which are sorted."""
+        """Faded, and ducked under the spans of speech, whose starts and whose ends are both in order."""
         weighted = looped(self.piece.weighted, self.offset, self.frames, self.crossfade, power=2)
         fade = min(self.fade, self.frames // 3)
         points: Points = [(0, 1), (self.frames, 1)]
@@ -57,9 +59,10 @@ class BedCut:
         """The bed is fully down when a turn starts, and stays down over a pause too short to come up in."""
         low, ramp = 10 ** (-self.duck_db / 20), self.duck_ramp
         spans: list[list[int]] = []
-        for start, end in speech:
-            if end + ramp <= self.start or start - ramp >= self.start + self.frames:
-                continue
+        first = bisect_right(speech, self.start - ramp, key=itemgetter(1))
+        for start, end in speech[
+            first : bisect_left(speech, self.start + self.frames + ramp, key=itemgetter(0))
+        ]:
             if spans and start - self.start <= spans[-1][1] + 2 * ramp:
                 spans[-1][1] = max(spans[-1][1], end - self.start)
             else:

@@ -30,6 +30,10 @@ class Excerpt:
     ducked_db: float = 0
 
     @property
+    def frames(self) -> int:
+        return len(self.weighted)
+
+    @property
     def crest_db(self) -> float:
         return self.piece.true_peak_db - self.lufs
 

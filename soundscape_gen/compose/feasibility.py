@@ -91,7 +91,7 @@ def _check_rooms_and_sweep(recipe: Recipe, lookup: PoolLookup) -> None:
     if obstacle := obstacles.get(section):
         raise SoundscapeError(
             f"sweep.setting: {recipe.sweep.setting} would change nothing: {obstacle}. "
-            "Mend that, or sweep another setting."
+            "Fix that, or sweep another setting."
         )
     if recipe.clips % len(recipe.sweep.values):
         log.warning(
@@ -130,4 +130,4 @@ def _why_empty(pool: Pool, layer: Layer) -> tuple[str, str]:
         return "its source lists none" if sources else _NO_SOURCE, "Add some"
     ways_out = [_WAYS_OUT[reason] for _, reason in sorted(dropped, reverse=True) if reason in _WAYS_OUT]
     counts = listing(f"{count:,} {reason}" for count, reason in sorted(dropped, reverse=True))
-    return f"dropped: {counts}", ways_out[0] if ways_out else "Mend its source or filter"
+    return f"dropped: {counts}", ways_out[0] if ways_out else "Fix its source or filter"

@@ -1,28 +1,29 @@
-"""Casting: the pieces of each clip, spread evenly over the split.
+"""The pieces of each clip, spread evenly over the split.
 
-Clips are cast in blocks. Within a block, each clip takes up the decks where the one before left them.
+Clips are sampled in blocks. Within a block, each clip takes up the samplers where the one before left them.
 A block starts at an offset computed from its number, so no clip needs more than its own block.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, replace
 
+from soundscape_gen.compose.bursts import ClipBursts
+from soundscape_gen.compose.length import EDGE_FRAMES
 from soundscape_gen.compose.pool_lookup import PoolLookup
 from soundscape_gen.compose.samplers import ShuffledSampler
-from soundscape_gen.compose.speakers import SpeechDealer, Turn
+from soundscape_gen.compose.speakers import SpeechSampler, Turn, draw_turns
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.rng import Rng
 
 BLOCK_CLIPS = 1000
-# Frames kept free of speech at each end of a clip.
-MARGIN = 20
-# A stretch shorter than this at a clip's end goes to the bed before it.
+# A stretch of fewer frames than this at a clip's end goes to the bed before it.
 _SHORTEST_BED = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class BedSpan:
     """A bed, from one frame to another. None is the clip's end."""
 
     row: int
@@ -36,28 +37,47 @@ class ClipPieces:
     duration_s: float
     turns: list[Turn]
     sound_events: list[int]
-    beds: list[Stretch]
+    beds: list[BedSpan]
+
+    def without(self, unwanted: Set[int], lookup: PoolLookup, rng: Rng) -> "ClipPieces":
+        """A speech piece or burst gives way to one of the same voice. One that has no substitute stays."""
+        used = {*unwanted, *self.sound_events, *(bed.row for bed in self.beds)}
+        used.update(part.row for turn in self.turns for part in (turn, turn.burst) if part)
+
+        def swap(row: int, like: list[int]) -> int:
+            if row not in unwanted or (other := lookup.substitute(like, used, rng)) is None:
+                return row
+            used.add(other)
+            return other
+
+        turns = []
+        for turn in self.turns:
+            burst = turn.burst and replace(turn.burst, row=swap(turn.burst.row, turn.burst.voice.rows))
+            turns.append(replace(turn, row=swap(turn.row, turn.voice.rows), burst=burst))
+        sound_events = [swap(row, lookup.rows["sound_event"]) for row in self.sound_events]
+        beds = [replace(bed, row=swap(bed.row, lookup.rows[bed.layer])) for bed in self.beds]
+        return ClipPieces(self.duration_s, turns, sound_events, beds)
 
 
 class PieceSampler:
     def __init__(self, recipe: Recipe, lookup: PoolLookup) -> None:
         self._recipe, self._lookup = recipe, lookup
-        self._dealer: _Dealer | None = None
+        self._block: _Block | None = None
         self._latest: ClipPieces | None = None
         self._rounds_per_block: dict[str, float] = {}
 
-    def cast(self, scene: int) -> ClipPieces:
+    def pieces(self, scene: int) -> ClipPieces:
         """Quickest when asked in rising order."""
-        block = scene // BLOCK_CLIPS
-        if block and not self._rounds_per_block:
-            self.cast(BLOCK_CLIPS - 1)
-        if self._dealer is None or self._dealer.block != block or self._dealer.scene > scene + 1:
-            starts = {name: block * rounds for name, rounds in self._rounds_per_block.items()}
-            self._dealer = _Dealer(self._recipe, self._lookup, block, starts)
-        while self._dealer.scene <= scene:
-            self._latest = self._dealer.deal()
+        number = scene // BLOCK_CLIPS
+        if number and not self._rounds_per_block:
+            self.pieces(BLOCK_CLIPS - 1)
+        if self._block is None or self._block.number != number or self._block.scene > scene + 1:
+            starts = {name: number * rounds for name, rounds in self._rounds_per_block.items()}
+            self._block = _Block(self._recipe, self._lookup, number, starts)
+        while self._block.scene <= scene:
+            self._latest = self._block.next()
         if scene == BLOCK_CLIPS - 1:
-            self._rounds_per_block = {name: deck.rounds_dealt for name, deck in self._dealer.decks.items()}
+            self._rounds_per_block = {name: one.rounds for name, one in self._block.samplers.items()}
         assert self._latest is not None
         return self._latest
 
@@ -74,26 +94,35 @@ def bed_weights(recipe: Recipe, lookup: PoolLookup) -> dict[Layer | None, float]
     return {None: asked.get(None, 0), **{kind: weight * scale for kind, weight in beds.items()}}
 
 
-class _Dealer:
-    def __init__(self, recipe: Recipe, lookup: PoolLookup, block: int, starts: dict[str, float]) -> None:
+class _Block:
+    def __init__(self, recipe: Recipe, lookup: PoolLookup, number: int, starts: dict[str, float]) -> None:
         self._recipe, self._lookup = recipe, lookup
-        self.block, self.scene = block, block * BLOCK_CLIPS
-        self._speech = SpeechDealer(recipe, lookup, block, starts)
+        self.number, self.scene = number, number * BLOCK_CLIPS
+        self.samplers: dict[str, ShuffledSampler] = {}
+
+        def sampler(name: str, groups: list[list[int]]) -> ShuffledSampler:
+            self.samplers[name] = ShuffledSampler(groups, f"{recipe.seed} {name}", starts.get(name, 0))
+            return self.samplers[name]
+
+        self._speech = SpeechSampler(recipe, lookup, number, sampler)
+        self._bursts = sampler("bursts", [voice.rows for voice in lookup.bursts])
         self._bed_weights = bed_weights(recipe, lookup)
-        self.decks = dict(self._speech.decks)
         for layer in ("sound_event", "music", "ambience"):
             if rows := lookup.rows[layer]:
-                self.decks[layer] = ShuffledSampler([rows], f"{recipe.seed} {layer}", starts.get(layer, 0))
+                sampler(layer, [rows])
 
-    def deal(self) -> ClipPieces:
-        recipe, scene = self._recipe, self.scene
+    def next(self) -> ClipPieces:
+        recipe, lookup, scene = self._recipe, self._lookup, self.scene
         duration_s = recipe.duration.draw(Rng(recipe.seed, scene, "duration"))
-        frames = round(duration_s * self._lookup.pool.frames_per_s)
+        frames = round(duration_s * lookup.pool.frames_per_s)
         taken: set[int] = set()
-        turns = self._speech.deal(scene, frames - 2 * MARGIN, taken)
-        cast = ClipPieces(duration_s, turns, self._sound_events(duration_s, taken), self._beds(frames, taken))
+        bursts = ClipBursts(recipe, lookup, self._bursts, scene, taken)
+        turns = draw_turns(recipe, lookup, self._speech, bursts, scene, frames - 2 * EDGE_FRAMES, taken)
+        pieces = ClipPieces(
+            duration_s, turns, self._sound_events(duration_s, taken), self._beds(frames, taken)
+        )
         self.scene += 1
-        return cast
+        return pieces
 
     def _sound_events(self, duration_s: float, taken: set[int]) -> list[int]:
         settings, rng = self._recipe.sound_event, Rng(self._recipe.seed, self.scene, "sound events")
@@ -101,7 +130,7 @@ class _Dealer:
         count += math.floor(settings.per_minute.draw(rng) * duration_s / 60 + rng.random())
         return [row for _ in range(count) if (row := self._take("sound_event", taken)) is not None]
 
-    def _beds(self, frames: int, taken: set[int]) -> list[Stretch]:
+    def _beds(self, frames: int, taken: set[int]) -> list[BedSpan]:
         rng = Rng(self._recipe.seed, self.scene, "bed")
         beds = []
         start: int | None = 0
@@ -110,16 +139,16 @@ class _Dealer:
             change = start + round(self._recipe.bed.change_every.draw(rng) * self._lookup.pool.frames_per_s)
             end = change if change + _SHORTEST_BED <= frames else None
             if layer and (row := self._take(layer, taken)) is not None:
-                beds.append(Stretch(row, layer, start, end))
+                beds.append(BedSpan(row, layer, start, end))
             start = end
         return beds
 
     def _take(self, layer: Layer, taken: set[int]) -> int | None:
-        if layer not in self.decks:
+        if layer not in self.samplers:
             return None
-        row = self.decks[layer].top(0, taken)
+        row = self.samplers[layer].peek(0, taken)
         if row in taken and not self._recipe.mix.repeats:
             return None
-        self.decks[layer].deal(0)
+        self.samplers[layer].advance(0)
         taken.add(row)
         return row

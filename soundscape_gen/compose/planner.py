@@ -1,20 +1,20 @@
 """Recipe + pool + a clip's number → its plan."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from soundscape_gen.audio.envelope import frame_samples
-from soundscape_gen.compose.acoustics import AcousticModel, draw_acoustics
-from soundscape_gen.compose.arrange import Arrangement, Limits, PlacementError
-from soundscape_gen.compose.piece_sampler import MARGIN, ClipPieces, PieceSampler
+from soundscape_gen.compose.acoustics import draw_acoustics
+from soundscape_gen.compose.arrange import Arrangement, Scene, arrange
+from soundscape_gen.compose.limits import Limits, draw_limits
+from soundscape_gen.compose.piece_sampler import ClipPieces, PieceSampler
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.speakers import Turn
 from soundscape_gen.compose.sweep import drawing_value, varied, with_value
-from soundscape_gen.compose.timeline import MAX_POLYPHONY, Placed
+from soundscape_gen.compose.timeline import MAX_POLYPHONY, Placed, PlacementError
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
-from soundscape_gen.formats.recipe.schema import MAX_CLIP_S, Recipe, mp3_bitrates
+from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
 from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.rng import Rng
 
@@ -25,16 +25,32 @@ _GROW_FROM = 20
 _GROWTH = 0.1
 
 
+class AttemptsUsedUpError(SoundscapeError):
+    """The last attempt at a clip gave a plan, and that was rejected too."""
+
+
 class Planner:
+    """A plan depends on the recipe, the pool and the arguments of the call alone.
+
+    Some faults show only in the audio. `rejected` names, for each earlier plan of the clip in turn, the
+    piece that rendering found inaudible in it.
+    """
+
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
         self.pool, self.lookup = pool, PoolLookup(pool)
         values = recipe.sweep.values if recipe.sweep else []
         self._variants = [(value, with_value(recipe, value)) for value in values]
+        self.clips_per_scene = len(values) or 1
         self.recipe = with_value(recipe, drawing_value(recipe)) if values else recipe
-        self._casting = PieceSampler(self.recipe, self.lookup)
+        self._sampler = PieceSampler(self.recipe, self.lookup)
 
-    def plan(self, index: int) -> Plan:
-        return next(self.candidates(index, set()))[0]
+    def plan(self, index: int, rejected: Sequence[str] = ()) -> Plan:
+        scene, variant = divmod(index, self.clips_per_scene)
+        return self.scene_plans(scene, rejected)[variant]
+
+    def scene_plans(self, scene: int, rejected: Sequence[str] = ()) -> list[Plan]:
+        """One for each value of the sweep, or else just one."""
+        return self._arranged(scene, self._sampler.pieces(scene), rejected)
 
     def scripted(self, index: int, piece_ids: Sequence[str]) -> Plan:
         """A clip of these pieces of speech in this order, and nothing else. It is as long as they need."""
@@ -43,80 +59,61 @@ class Planner:
             gap = round(self.recipe.speech.gap.draw(rng) * self.pool.frames_per_s)
             voice = SpeakerPieces([row], self.lookup.speaker_of[row], gender=NONE)
             turns.append(Turn(row, voice, gap, overlap=None, optional=False))
-        return next(self._arranged(index, ClipPieces(0, turns, [], []), set()))[0]
+        return self._arranged(index, ClipPieces(0, turns, [], []), ())[0]
 
-    def candidates(self, index: int, rejected: set[str]) -> Iterator[list[Plan]]:
-        """The clip's plan, followed by those of the other variants of its scene; then others in their place.
-
-        Pieces whose ids are in `rejected` by then are replaced.
-        """
-        scene, own = divmod(index, len(self._variants) or 1)
-        for plans in self._arranged(scene, self._casting.cast(scene), rejected):
-            yield [plans.pop(own), *plans]
-
-    def _arranged(self, scene: int, cast: ClipPieces, rejected: set[str]) -> Iterator[list[Plan]]:
-        recipe, rng = self.recipe, Rng(self.recipe.seed, scene, "limits")
-        limits = Limits(
-            round(recipe.master.lufs.draw(rng), 2),
-            round(recipe.master.true_peak_db.draw(rng), 2),
-            round(recipe.mix.min_snr_db.draw(rng), 2),
-            recipe.mix.max_at_once.count(rng),
-        )
-        acoustics = draw_acoustics(recipe, self.lookup, scene)
+    def _arranged(self, number: int, pieces: ClipPieces, rejected: Sequence[str]) -> list[Plan]:
+        recipe, acoustics = self.recipe, draw_acoustics(self.recipe, self.lookup, number)
+        scene = Scene(number, recipe, self.lookup, draw_limits(recipe, acoustics, number), acoustics)
         unwanted: set[int] = set()
-        misfit = None
+        passed, failure = 0, None
         for attempt in range(ATTEMPTS):
-            name = recipe.seed, scene, attempt
             if unwanted:
-                cast = self._recast(cast, unwanted, Rng(*name, "substitutes"))
-            drawn = Arrangement(recipe, self.lookup, limits, acoustics, name)
-            speech_frames = drawn.time_speech(cast, round(cast.duration_s * self.pool.frames_per_s))
-            samples = self._samples(
-                cast.duration_s * (1 + _GROWTH * max(0, attempt - _GROW_FROM)), speech_frames
-            )
+                pieces = pieces.without(
+                    unwanted, self.lookup, Rng(recipe.seed, number, attempt, "substitutes")
+                )
             try:
-                drawn.place(cast, samples // frame_samples(self.pool.sample_rate), speech_frames, unwanted)
-                plans = self._plans(scene, drawn, samples, acoustics)
+                drawn = arrange(scene, pieces, attempt, 1 + _GROWTH * max(0, attempt - _GROW_FROM), unwanted)
+                plans = self._plans(scene, drawn)
             except PlacementError as error:
-                misfit = error
+                failure = error
                 if attempt >= _REPLACE_FROM:
                     unwanted.add(error.row)
                 continue
-            yield plans
-            misfit = None
-            unwanted.update(
-                one.excerpt.row for one in drawn.timeline.events if one.excerpt.piece.info.id in rejected
-            )
-        if misfit:
-            raise SoundscapeError(_unmet(clip_id(scene * (len(self._variants) or 1)), misfit, limits))
+            if passed == len(rejected):
+                return plans
+            passed, failure = passed + 1, None
+            excerpts = (event.excerpt for event in drawn.events)
+            unwanted.update(one.row for one in excerpts if one.piece.info.id in rejected[:passed])
+        clip = clip_id(number * self.clips_per_scene)
+        if failure:
+            raise SoundscapeError(_unmet(clip, failure, scene.limits))
+        raise AttemptsUsedUpError(f"{clip}: each of its plans had an event that can't be heard.")
 
-    def _plans(self, scene: int, drawn: Arrangement, samples: int, acoustics: AcousticModel) -> list[Plan]:
-        recipe, limits = self.recipe, drawn.limits
+    def _plans(self, scene: Scene, drawn: Arrangement) -> list[Plan]:
+        recipe, limits = self.recipe, scene.limits
         plan = Plan(
-            clip_id=clip_id(scene),
+            clip_id=clip_id(scene.number),
             sample_rate=recipe.audio.sample_rate,
-            samples=samples,
+            samples=drawn.samples,
             format=recipe.audio.format,
-            bitrate_kbps=self._bitrate(scene),
+            bitrate_kbps=self._bitrate(scene.number),
             target_lufs=limits.lufs,
             peak_limit_db=limits.true_peak_db,
             min_snr_db=limits.min_snr_db,
             threshold_db=recipe.pool.threshold_db,
             left_out=drawn.left_out,
-            channel=acoustics.channel,
-            events=self._events(drawn.timeline.events),
+            channel=scene.acoustics.plan,
+            events=self._events(drawn.events),
         )
         if not recipe.sweep:
             return [plan]
         plans = []
-        for index, (value, variant) in enumerate(self._variants, start=scene * len(self._variants)):
-            acoustics = draw_acoustics(variant, self.lookup, scene)
-            events = self._events(
-                varied(drawn, recipe.sweep.setting, value, acoustics, self.pool.frames_per_s)
-            )
-            mark = Variant(setting=recipe.sweep.setting, value=value, scene=scene)
+        for index, (value, variant) in enumerate(self._variants, start=scene.number * self.clips_per_scene):
+            acoustics = draw_acoustics(variant, self.lookup, scene.number)
+            events = self._events(varied(scene, drawn, recipe.sweep.setting, value, acoustics))
+            mark = Variant(setting=recipe.sweep.setting, value=value, scene=scene.number)
             plans.append(
-                replace(plan, clip_id=clip_id(index), channel=acoustics.channel, variant=mark, events=events)
+                replace(plan, clip_id=clip_id(index), channel=acoustics.plan, variant=mark, events=events)
             )
         return plans
 
@@ -132,45 +129,11 @@ class Planner:
         ]
         return min(allowed, key=lambda rate: abs(rate - wanted), default=round(wanted))
 
-    def _samples(self, duration_s: float, speech_frames: int) -> int:
-        """A length that is whole both in samples and in hundredths of a second."""
-        rate = self.pool.sample_rate
-        step = rate // math.gcd(rate, 100)
-        samples = step * round(duration_s * rate / step)
-        size = frame_samples(rate)
-        if speech_frames * size > samples:
-            samples = step * math.ceil((speech_frames + 2 * MARGIN) * size / step)
-        if samples > (MAX_CLIP_S + 1) * rate:
-            raise SoundscapeError("speech.turns: a clip would be over the limit of 4 hours. Lower it.")
-        # An mp3 that ends so early in a frame decodes up to 46 samples too long.
-        while self.recipe.audio.format == "mp3" and 1 <= samples % 576 <= 46:
-            samples += step
-        return samples
-
-    def _recast(self, cast: ClipPieces, unwanted: set[int], rng: Rng) -> ClipPieces:
-        """A speech piece or burst gives way to one of the same voice. One that has no substitute stays."""
-        bursts = [turn.burst for turn in cast.turns if turn.burst]
-        used = unwanted | {part.row for part in (*cast.turns, *bursts, *cast.beds)} | set(cast.sound_events)  # type: ignore[attr-defined]
-
-        def swap(row: int, like: list[int]) -> int:
-            if row not in unwanted or (other := self.lookup.substitute(like, used, rng)) is None:
-                return row
-            used.add(other)
-            return other
-
-        turns = []
-        for turn in cast.turns:
-            burst = turn.burst and replace(turn.burst, row=swap(turn.burst.row, turn.burst.voice.rows))
-            turns.append(replace(turn, row=swap(turn.row, turn.voice.rows), burst=burst))
-        sound_events = [swap(row, self.lookup.rows["sound_event"]) for row in cast.sound_events]
-        beds = [replace(bed, row=swap(bed.row, self.lookup.rows[bed.layer])) for bed in cast.beds]
-        return ClipPieces(cast.duration_s, turns, sound_events, beds)
-
     def _events(self, placed: list[Placed]) -> tuple[PlanEvent, ...]:
         size = frame_samples(self.pool.sample_rate)
         numbers: dict[int, str] = {}
         events = []
-        for one in sorted(placed, key=lambda one: (one.start, not one.is_bed, one.end)):
+        for one in sorted(placed, key=lambda one: (one.start, not one.bed, one.end)):
             excerpt, info = one.excerpt, one.excerpt.piece.info
             speaker_id = (
                 None
@@ -198,11 +161,11 @@ class Planner:
         return tuple(events)
 
 
-def _unmet(clip: str, misfit: PlacementError, limits: Limits) -> str:
+def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
     tried = f"in {ATTEMPTS} attempts at {clip}"
-    if misfit.key == MAX_POLYPHONY:
+    if failure.key == MAX_POLYPHONY:
         return (
-            f"{MAX_POLYPHONY}: {tried}, a {misfit.layer} found no place with at most "
+            f"{MAX_POLYPHONY}: {tried}, a {failure.layer} found no place with at most "
             f"{limits.max_at_once} events at once. Raise it, lower sound_event.count, or lengthen `duration`."
         )
     ways_out = {
@@ -210,9 +173,9 @@ def _unmet(clip: str, misfit: PlacementError, limits: Limits) -> str:
         "vocal_burst": "raise vocal_burst.level_db, or lower bed.level_db",
         "sound_event": "raise sound_event.level_db, lower sound_event.count, or lower bed.level_db",
     }
-    subject = misfit.layer if misfit.layer in ways_out else "speech"
-    way_out = ways_out.get(misfit.layer, "lower bed.level_db, or raise bed.duck_db")
+    subject = failure.layer if failure.layer in ways_out else "speech"
+    way_out = ways_out.get(failure.layer, "lower bed.level_db, or raise bed.duck_db")
     return (
-        f"{misfit.key}: {tried}, {subject} never reached the floor of {limits.min_snr_db:g} dB. "
+        f"{failure.key}: {tried}, {subject} never reached the floor of {limits.min_snr_db:g} dB. "
         f"Lower the floor, {way_out}."
     )

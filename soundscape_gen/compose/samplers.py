@@ -1,4 +1,4 @@
-"""Dealing pieces so that all of them are used before any is used again."""
+"""Sampling pieces so that all of them are used before any is used again."""
 
 import heapq
 import math
@@ -49,24 +49,24 @@ class WeightedRoundRobin:
 class ShuffledSampler:
     """Pieces in groups, such as one speaker's. Each group is shuffled anew for each round through it.
 
-    `start` is how many rounds were dealt before, and may be a fraction.
+    `start` is how many rounds came before, and may be a fraction.
     """
 
     def __init__(self, groups: Sequence[Sequence[int]], name: str, start: float = 0) -> None:
         self.groups, self._name = groups, name
-        self._rota = WeightedRoundRobin([len(group) for group in groups], name, start)
+        self._order = WeightedRoundRobin([len(group) for group in groups], name, start)
         self._shuffled: dict[int, tuple[int, list[int]]] = {}
         self._size = sum(map(len, groups))
-        self._dealt = 0
-        self.next_group = self._rota.first
+        self._drawn = 0
+        self.next_group = self._order.first
 
     @property
-    def rounds_dealt(self) -> float:
-        return self._dealt / self._size if self._dealt else 0
+    def rounds(self) -> float:
+        return self._drawn / self._size if self._drawn else 0
 
-    def top(self, group: int, taken: Container[int]) -> int:
-        """The piece that `deal` would give: the group's next one that isn't taken, if there is such a one."""
-        round_number, place = divmod(self._rota.turns[group], len(self.groups[group]))
+    def peek(self, group: int, taken: Container[int]) -> int:
+        """The group's next piece that isn't taken, if there is such a one."""
+        round_number, place = divmod(self._order.turns[group], len(self.groups[group]))
         shuffled_for, order = self._shuffled.get(group, (-1, []))
         if shuffled_for != round_number:
             order = Rng(self._name, group, round_number).shuffled(self.groups[group])
@@ -77,6 +77,6 @@ class ShuffledSampler:
                 break
         return order[place]
 
-    def deal(self, group: int) -> None:
-        self._rota.use(group)
-        self._dealt += 1
+    def advance(self, group: int) -> None:
+        self._order.use(group)
+        self._drawn += 1

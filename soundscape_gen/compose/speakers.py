@@ -1,27 +1,22 @@
-"""Who speaks in a clip, which pieces they say, and who makes a burst."""
+"""Who speaks in a clip, and which pieces they say."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from soundscape_gen.compose.bursts import Burst, ClipBursts
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.samplers import ShuffledSampler, WeightedRoundRobin
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.recipe.schema import MAX_CLIP_S, Recipe
-from soundscape_gen.pool.index import NONE
+from soundscape_gen.formats.recipe.schema import MAX_EVENTS, Recipe
 from soundscape_gen.rng import Rng
 
+# The share of a turn that another may overlap.
+MOST_OVERLAP = 0.8
 # Loose enough that two speakers of a clip often share a language, and the shares still hold in a small split.
 _LANGUAGE_SLACK = 3
 # In conversation the floor mostly goes back to the speaker who had it before.
 _REPLY_SHARE = 0.6
-
-
-@dataclass(slots=True)
-class Burst:
-    row: int
-    voice: SpeakerPieces
-    gap: int
-    most_frames: int
 
 
 @dataclass(slots=True)
@@ -32,18 +27,19 @@ class Turn:
     voice: SpeakerPieces
     gap: int
     overlap: int | None
-    # It may be left out if the clip has no room.
+    # It may be left out if the clip is too short for it.
     optional: bool
     burst: Burst | None = None
 
 
-@dataclass(slots=True)
-class _Speaker:
+@dataclass(slots=True, eq=False)
+class Speaker:
+    """One speaker in one clip. `language` and `group` locate their pieces in the samplers."""
+
     language: int
     group: int
     voice: SpeakerPieces
-    gender: int
-    said: int = 0
+    turns: int = 0
 
 
 def eligible_voices(recipe: Recipe, lookup: PoolLookup) -> dict[str | None, list[SpeakerPieces]]:
@@ -62,20 +58,23 @@ def eligible_voices(recipe: Recipe, lookup: PoolLookup) -> dict[str | None, list
     return {language: some for language, some in voices.items() if some}
 
 
-class SpeechDealer:
-    def __init__(self, recipe: Recipe, lookup: PoolLookup, block: int, starts: dict[str, float]) -> None:
-        self._recipe, self._lookup = recipe, lookup
+class SpeechSampler:
+    """Spreads the languages, the speakers and their pieces evenly over the clips of one block."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        lookup: PoolLookup,
+        block: int,
+        sampler: Callable[[str, list[list[int]]], ShuffledSampler],
+    ) -> None:
+        self._speech = recipe.speech
         by_language = eligible_voices(recipe, lookup)
         self._voices = list(by_language.values())
-        self.decks: dict[str, ShuffledSampler] = {}
-        for name, voices in [
-            *((f"speech {key}", one) for key, one in by_language.items()),
-            ("bursts", lookup.bursts),
-        ]:
-            self.decks[name] = ShuffledSampler(
-                [voice.rows for voice in voices], f"{recipe.seed} {name}", starts.get(name, 0)
-            )
-        *self._speech, self._bursts = self.decks.values()
+        self._samplers = [
+            sampler(f"speech {language}", [voice.rows for voice in voices])
+            for language, voices in by_language.items()
+        ]
         weights = [
             recipe.speech.languages.get(language or "") or sum(len(voice.rows) for voice in voices)
             for language, voices in by_language.items()
@@ -84,73 +83,16 @@ class SpeechDealer:
             weights, f"{recipe.seed} languages {block}", slack=_LANGUAGE_SLACK
         )
 
-    def deal(self, scene: int, room: int, taken: set[int]) -> list[Turn]:
-        """The turns of a clip that has `room` frames for them."""
-        recipe, speech, rate = self._recipe, self._recipe.speech, self._lookup.pool.frames_per_s
-        rng, burst_rng = Rng(recipe.seed, scene, "speech"), Rng(recipe.seed, scene, "bursts")
-        wanted = speech.turns.count(rng)
-        least = {"drop": max(1, round(speech.turns.low)), "grow": wanted, "fill": 1}[speech.fit]
-        if speech.fit == "fill":
-            wanted = MAX_CLIP_S * 100
-        speaker_count = speech.speakers.count(rng)
-        overlap_share, continue_share = speech.overlap_share.draw(rng), speech.continue_share.draw(rng)
-        burst_share = recipe.vocal_burst.share.draw(burst_rng)
-        cast: list[_Speaker] = []
-        recent: list[_Speaker] = []
-        owners: dict[int, int] = {}
-        turns: list[Turn] = []
-        while len(turns) < wanted:
-            optional = len(turns) >= least
-            goes_on = rng.random() < continue_share
-            speaker = self._newcomer(cast) if len(cast) < speaker_count and not (cast and goes_on) else None
-            speaker = speaker or self._returning(cast, recent, goes_on, rng)
-            if speaker is None and len(cast) < speech.speakers.high:
-                speaker = self._newcomer(cast)
-            if speaker is None:
-                if len(turns) >= speech.turns.low or speech.fit == "fill":
-                    break
-                raise SoundscapeError(
-                    f"speech.turns: the pool has too few pieces for {speech.turns.low:g} turns in one clip. "
-                    "Lower speech.turns, raise speech.speakers, add speech, or set mix.repeats."
-                )
-            deck = self._speech[speaker.language]
-            row = deck.top(speaker.group, taken)
-            gap = round(speech.gap.draw(rng) * rate)
-            overlaps = rng.random() < overlap_share and bool(recent) and recent[-1] is not speaker
-            overlap = round(speech.overlap.draw(rng) * rate) if overlaps else None
-            room -= self._lookup.frames[row] + (-overlap if overlap is not None else gap if turns else 0)
-            if optional and room < 0:
-                break
-            deck.deal(speaker.group)
-            self._languages.use(speaker.language)
-            taken.add(row)
-            speaker.said += 1
-            if speaker.said == 1:
-                cast.append(speaker)
-            if not recent or recent[-1] is not speaker:
-                recent = [*recent[-1:], speaker]
-            turn = Turn(row, speaker.voice, gap, overlap, optional)
-            turns.append(turn)
-            if burst_rng.random() < burst_share:
-                turn.burst = self._burst(speaker, owners, taken, burst_rng)
-                if turn.burst and speech.fit != "fill":
-                    room -= turn.burst.gap + min(turn.burst.most_frames, self._lookup.frames[turn.burst.row])
-        if len(cast) < min(speech.speakers.low, len(turns)) and not speech.continue_share.high:
-            raise SoundscapeError(
-                f"speech.speakers: the pool can't give one clip {speech.speakers.low:g} speakers "
-                f"with language_mix: {speech.language_mix}. Lower it, or add speakers."
-            )
-        return turns
-
-    def _newcomer(self, cast: list[_Speaker]) -> _Speaker | None:
-        speech = self._recipe.speech
-        present = {speaker.voice.speaker for speaker in cast}
-        spoken = {speaker.language for speaker in cast}
+    def newcomer(self, speakers: list[Speaker]) -> Speaker | None:
+        """Someone who may join these, if the pool has anyone."""
+        speech = self._speech
+        present = {speaker.voice.speaker for speaker in speakers}
+        spoken = {speaker.language for speaker in speakers}
 
         def is_open(language: int) -> bool:
             voices = self._voices[language]
             if speech.language_mix == "same" and (
-                language not in spoken if cast else len(voices) < speech.speakers.low
+                language not in spoken if speakers else len(voices) < speech.speakers.low
             ):
                 return False
             if speech.language_mix == "different" and language in spoken:
@@ -161,46 +103,117 @@ class SpeechDealer:
         if language is None:
             return None
         voices = self._voices[language]
-        group = self._speech[language].next_group(lambda group: voices[group].speaker not in present)
+        group = self._samplers[language].next_group(lambda group: voices[group].speaker not in present)
         assert group is not None
-        return _Speaker(language, group, voices[group], voices[group].gender)
+        return Speaker(language, group, voices[group])
 
-    def _returning(
-        self, cast: list[_Speaker], recent: list[_Speaker], goes_on: bool, rng: Rng
-    ) -> _Speaker | None:
-        able = [one for one in cast if self._recipe.mix.repeats or one.said < len(one.voice.rows)]
-        others = [one for one in able if one is not recent[-1]]
+    def peek(self, speaker: Speaker, taken: set[int]) -> int:
+        """The row of the speaker's next piece."""
+        return self._samplers[speaker.language].peek(speaker.group, taken)
+
+    def advance(self, speaker: Speaker) -> None:
+        self._samplers[speaker.language].advance(speaker.group)
+        self._languages.use(speaker.language)
+
+
+class SpeakerOrder:
+    """Who speaks next in one clip: a newcomer until all have spoken, and after that mostly a reply."""
+
+    def __init__(self, recipe: Recipe, sampler: SpeechSampler, count: int) -> None:
+        self._recipe, self._sampler, self._count = recipe, sampler, count
+        self.speakers: list[Speaker] = []
+        self.current: Speaker | None = None
+        self._before: Speaker | None = None
+
+    def next(self, goes_on: bool, rng: Rng) -> Speaker | None:
+        """None where nobody has a piece left. `goes_on` asks for the current speaker again."""
+        speakers, speaker = self.speakers, None
+        if len(speakers) < self._count and not (speakers and goes_on):
+            speaker = self._sampler.newcomer(speakers)
+        speaker = speaker or self._returning(goes_on, rng)
+        if speaker is None and len(speakers) < self._recipe.speech.speakers.high:
+            speaker = self._sampler.newcomer(speakers)
+        return speaker
+
+    def spoke(self, speaker: Speaker) -> None:
+        speaker.turns += 1
+        if speaker.turns == 1:
+            self.speakers.append(speaker)
+        if speaker is not self.current:
+            self._before, self.current = self.current, speaker
+
+    def _returning(self, goes_on: bool, rng: Rng) -> Speaker | None:
+        able = [one for one in self.speakers if self._recipe.mix.repeats or one.turns < len(one.voice.rows)]
+        others = [one for one in able if one is not self.current]
         if not others or (goes_on and len(others) < len(able)):
-            return recent[-1] if able else None
-        if rng.random() < _REPLY_SHARE and any(one is recent[0] for one in others):
-            return recent[0]
+            return self.current if able else None
+        if rng.random() < _REPLY_SHARE and self._before in others:
+            return self._before
         return others[rng.integer(0, len(others) - 1)]
 
-    def _burst(self, speaker: _Speaker, owners: dict[int, int], taken: set[int], rng: Rng) -> Burst | None:
-        """`owners` ties the maker of some bursts to one speaker of the clip, so that a voice has one id."""
-        lookup, me = self._lookup, speaker.voice.speaker
 
-        def suits(group: int) -> bool:
-            voice = lookup.bursts[group]
-            owner = voice.speaker if voice.speaker in lookup.speakers else owners.get(voice.speaker, me)
-            genders_agree = NONE in (voice.gender, speaker.gender) or voice.gender == speaker.gender
-            is_left = self._recipe.mix.repeats or self._bursts.top(group, taken) not in taken
-            return owner == me and genders_agree and is_left
-
-        group = self._bursts.next_group(suits)
-        if group is None:
-            return None
-        voice, row = lookup.bursts[group], self._bursts.top(group, taken)
-        self._bursts.deal(group)
+def draw_turns(
+    recipe: Recipe,
+    lookup: PoolLookup,
+    sampler: SpeechSampler,
+    bursts: ClipBursts,
+    scene: int,
+    frames: int,
+    taken: set[int],
+) -> list[Turn]:
+    """The turns of a clip that has about `frames` for them. Their rows are added to `taken`."""
+    speech, rate, rng = recipe.speech, lookup.pool.frames_per_s, Rng(recipe.seed, scene, "speech")
+    wanted = speech.turns.count(rng)
+    least = {"drop": max(1, round(speech.turns.low)), "grow": wanted, "fill": 1}[speech.fit]
+    if speech.fit == "fill":
+        # An overlap counts here as drawn, so one that is longer than the pieces never fills the clip.
+        wanted = MAX_EVENTS + 1
+    order = SpeakerOrder(recipe, sampler, speech.speakers.count(rng))
+    overlap_share, continue_share = speech.overlap_share.draw(rng), speech.continue_share.draw(rng)
+    turns: list[Turn] = []
+    left = frames
+    while len(turns) < wanted:
+        if not (speaker := order.next(rng.random() < continue_share, rng)):
+            _check_enough_turns(recipe, len(turns))
+            break
+        row, gap = sampler.peek(speaker, taken), round(speech.gap.draw(rng) * rate)
+        overlaps = rng.random() < overlap_share and order.current not in (None, speaker)
+        overlap = round(speech.overlap.draw(rng) * rate) if overlaps else None
+        left -= lookup.frames[row] + (-overlap if overlap is not None else gap if turns else 0)
+        if len(turns) >= least and left < 0:
+            break
+        sampler.advance(speaker)
+        order.spoke(speaker)
         taken.add(row)
-        if voice.speaker != NONE:
-            owners[voice.speaker] = me
-        if voice.gender != NONE:
-            speaker.gender = voice.gender
-        settings, rate = self._recipe.vocal_burst, lookup.pool.frames_per_s
-        return Burst(
-            row,
-            voice,
-            round(settings.gap.draw(rng) * rate),
-            round(settings.max_length.draw(rng) * rate),
+        burst = bursts.after(speaker.voice)
+        turns.append(Turn(row, speaker.voice, gap, overlap, len(turns) >= least, burst))
+        if burst and speech.fit != "fill":
+            left -= burst.gap + min(burst.most_frames, lookup.frames[burst.row])
+    _check_enough_speakers(recipe, len(order.speakers), len(turns))
+    return turns if len(turns) <= MAX_EVENTS else _able_to_fit(turns, lookup, frames)
+
+
+def _able_to_fit(turns: list[Turn], lookup: PoolLookup, frames: int) -> list[Turn]:
+    """Up to the first turn that ends too late even with the most overlap."""
+    left = float(frames)
+    for count, turn in enumerate(turns, start=1):
+        if (left := left - (1 - MOST_OVERLAP) * lookup.frames[turn.row]) < 0:
+            return turns[:count]
+    return turns
+
+
+def _check_enough_turns(recipe: Recipe, turns: int) -> None:
+    if turns < (least := recipe.speech.turns.low) and recipe.speech.fit != "fill":
+        raise SoundscapeError(
+            f"speech.turns: the pool has too few pieces for {least:g} turns in one clip. "
+            "Lower speech.turns, raise speech.speakers, add speech, or set mix.repeats."
+        )
+
+
+def _check_enough_speakers(recipe: Recipe, speakers: int, turns: int) -> None:
+    speech = recipe.speech
+    if speakers < min(speech.speakers.low, turns) and not speech.continue_share.high:
+        raise SoundscapeError(
+            f"speech.speakers: the pool can't give one clip {speech.speakers.low:g} speakers "
+            f"with language_mix: {speech.language_mix}. Lower it, or add speakers."
         )

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from soundscape_gen.compose.acoustics import AcousticModel
-from soundscape_gen.compose.arrange import Arrangement, PlacementError
-from soundscape_gen.compose.conversation import time_lines
+from soundscape_gen.compose.arrange import Arrangement, Scene
 from soundscape_gen.compose.timeline import Placed, Timeline
 from soundscape_gen.formats.recipe.schema import Recipe
 
@@ -27,30 +26,20 @@ def drawing_value(recipe: Recipe) -> float:
 
 
 def varied(
-    drawn: Arrangement, setting: str, value: float, acoustics: AcousticModel, frames_per_s: float
+    scene: Scene, drawn: Arrangement, setting: str, value: float, acoustics: AcousticModel
 ) -> list[Placed]:
-    """Raises MisfitError if the variant would break the recipe's floor, or its limit on events at once."""
-    lines = [replace(line) for line in drawn.lines]
+    """Raises PlacementError if the variant would break the recipe's floor, or its limit on events at once."""
+    talk = drawn.conversation
     if setting == "speech.overlap":
-        for line in lines:
-            line.overlap = None if line.overlap is None else round(value * frames_per_s)
-        time_lines(lines)
-    starts = {id(line.speech): line.start for line in lines} | {
-        id(line.burst): line.burst_start for line in lines
-    }
-    speech = [(drawn.lead + line.start, drawn.lead + line.end) for line in lines]
-    timeline = Timeline(drawn.timeline.frames, drawn.limits.min_snr_db, drawn.limits.max_at_once, acoustics)
-    for event in drawn.timeline.events:
-        if event.is_bed:
-            cut = drawn.cuts[event.start]
-            excerpt = (replace(cut, duck_db=value) if setting == "bed.duck_db" else cut).excerpt(speech)
-            event = replace(
-                event, excerpt=excerpt, level_db=value if setting == "bed.level_db" else event.level_db
-            )
+        talk = talk.with_overlap(round(value * scene.lookup.pool.frames_per_s))
+    starts = {id(one.excerpt): drawn.lead + one.start for one in (*talk.speech, *talk.bursts) if one}
+    speech = [(drawn.lead + one.start, drawn.lead + one.end) for one in talk.speech]
+    timeline = Timeline(drawn.frames, scene.limits.min_snr_db, scene.limits.max_at_once, acoustics)
+    for event in drawn.events:
+        if cut := event.bed:
+            cut = replace(cut, duck_db=value) if setting == "bed.duck_db" else cut
+            level_db = value if setting == "bed.level_db" else event.level_db
+            timeline.require(Placed(cut.excerpt(speech), event.start, level_db, bed=cut))
         else:
-            event = replace(
-                event, start=event.start if event.speaker is None else drawn.lead + starts[id(event.excerpt)]
-            )
-        if key := timeline.add(event):
-            raise PlacementError(key, event.excerpt.piece.info.layer, event.excerpt.row)
+            timeline.require(replace(event, start=starts.get(id(event.excerpt), event.start)))
     return timeline.events

@@ -1,11 +1,14 @@
 """A clip as the planner sees it: energy per frame, from which it knows what can be heard."""
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, running_sum, scalable_loudness_lufs
 from soundscape_gen.compose.acoustics import AcousticModel
+from soundscape_gen.compose.beds import BedCut
 from soundscape_gen.compose.excerpts import Excerpt
 from soundscape_gen.formats.plan import REFERENCE_LUFS
 
@@ -13,25 +16,41 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 MIN_SNR = "mix.min_snr_db"
 MAX_POLYPHONY = "mix.max_at_once"
 
+# Events are filed by the stretches of this length that they reach into, so that placing one in a long
+# clip looks only at its neighbours.
+_BUCKET_FRAMES = 2000
+
 
 @dataclass(slots=True)
 class Placed:
+    """An event of the plan to be, in frames. It is never changed."""
+
     excerpt: Excerpt
     start: int
     level_db: float
     speaker: int | None = None
-    is_bed: bool = False
-    # Its energy within its bounds, and that of all else there.
-    own: float = 0
-    rest: float = 0
+    # For a bed: how its excerpt was cut.
+    bed: BedCut | None = None
 
     @property
     def end(self) -> int:
-        return self.start + len(self.excerpt.weighted)
+        return self.start + self.excerpt.frames
+
+    def later(self, frames: int, level_db: float | None = None) -> "Placed":
+        level_db = self.level_db if level_db is None else level_db
+        return Placed(self.excerpt, self.start + frames, level_db, self.speaker, self.bed)
+
+
+class PlacementError(Exception):
+    """An event that the recipe demands has no position. `key` is the recipe key in the way."""
+
+    def __init__(self, key: str, excerpt: Excerpt) -> None:
+        super().__init__(key, excerpt.piece.info.id)
+        self.key, self.layer, self.row = key, excerpt.piece.info.layer, excerpt.row
 
 
 @dataclass(slots=True)
-class _Trace:
+class _Energy:
     """What an event puts into the mix, from its start to the reach of its tail."""
 
     start: int
@@ -40,7 +59,10 @@ class _Trace:
     weighted: Envelope
     sums: Envelope
     gain: float
-    event: Placed
+    has_floor: bool
+    # Its energy within its bounds, and that of all else there.
+    own: float = 0
+    rest: float = 0
 
     def between(self, first: int, last: int) -> float:
         start, reach, sums = self.start, self.reach, self.sums
@@ -57,63 +79,77 @@ class Timeline:
         self.frames, self._max_at_once, self._acoustics = frames, max_at_once, acoustics
         self._floor = 10 ** (floor_db / 10)
         self.events: list[Placed] = []
-        self._traces: list[_Trace] = []
+        self._energies: list[_Energy] = []
+        self._buckets: dict[int, list[int]] = defaultdict(list)
 
     def add(self, event: Placed) -> str | None:
         """None if the event is in; or else the recipe key that keeps it out."""
-        trace = self._trace(event)
-        start, end, reach = trace.start, trace.end, trace.reach
-        others = [other for other in self._traces if start < other.reach and other.start < reach]
+        new = self._energy(event)
+        start, end, reach = new.start, new.end, new.reach
+        buckets = [self._buckets[at] for at in range(start // _BUCKET_FRAMES, reach // _BUCKET_FRAMES + 1)]
+        near = buckets[0] if len(buckets) == 1 else sorted(set().union(*buckets))
+        others = [
+            other
+            for number in near
+            if start < (other := self._energies[number]).reach and other.start < reach
+        ]
         if len(others) >= self._max_at_once and _most_at_once(others, start, end) >= self._max_at_once:
             return MAX_POLYPHONY
-        if not event.is_bed:
-            event.own, event.rest = trace.between(start, end), self._acoustics.noise * (end - start)
+        if new.has_floor:
+            new.own, new.rest = new.between(start, end), self._acoustics.noise * (end - start)
             for other in others:
-                event.rest += other.between(start, end)
-            if event.own < self._floor * event.rest:
+                new.rest += other.between(start, end)
+            if new.own < self._floor * new.rest:
                 return MIN_SNR
         masked = []
         for other in others:
-            if not other.event.is_bed:
-                rest = other.event.rest + trace.between(other.start, other.end)
-                if other.event.own < self._floor * rest:
+            if other.has_floor:
+                rest = other.rest + new.between(other.start, other.end)
+                if other.own < self._floor * rest:
                     return MIN_SNR
-                masked.append((other.event, rest))
-        for earlier, rest in masked:
-            earlier.rest = rest
+                masked.append((other, rest))
+        for other, rest in masked:
+            other.rest = rest
+        for bucket in buckets:
+            bucket.append(len(self.events))
         self.events.append(event)
-        self._traces.append(trace)
+        self._energies.append(new)
         return None
 
-    def _trace(self, event: Placed) -> _Trace:
+    def require(self, event: Placed) -> None:
+        if key := self.add(event):
+            raise PlacementError(key, event.excerpt)
+
+    def _energy(self, event: Placed) -> _Energy:
         excerpt, start, decay = event.excerpt, event.start, self._acoustics.decay
-        weighted, sums, frames = excerpt.weighted, excerpt.sums, len(excerpt.weighted)
+        weighted, sums, frames = excerpt.weighted, excerpt.sums, excerpt.frames
         gain = 10 ** (excerpt.gain_db(event.level_db) / 10)
         if decay is not None:
             weighted = np.convolve(weighted, decay)[: self.frames - start]
             sums = running_sum(weighted)
             # The renderer restores an event's level within its bounds; its tail comes on top.
             gain *= excerpt.sums.item(frames) / sums.item(frames)
-        return _Trace(start, start + frames, start + len(weighted), weighted, sums, gain, event)
+        return _Energy(start, start + frames, start + len(weighted), weighted, sums, gain, not event.bed)
 
     def loudness_db(self) -> float:
         """Of the whole mix, relative to the reference."""
         total = np.full(self.frames, self._acoustics.noise, np.float32)
-        for trace in self._traces:
-            total[trace.start : trace.reach] += trace.weighted * trace.gain
+        for energy in self._energies:
+            total[energy.start : energy.reach] += energy.weighted * energy.gain
         return scalable_loudness_lufs(total) - REFERENCE_LUFS
 
-    def headroom_db(self, event: Placed) -> float:
-        """How far an event can be turned down before it meets the floor."""
-        if event.is_bed or not event.rest:
-            return np.inf
-        return float(10 * np.log10(event.own / (self._floor * event.rest)))
+    def headroom_db(self, number: int) -> float:
+        """How far one of `events` can be turned down before it meets the floor."""
+        energy = self._energies[number]
+        if not energy.has_floor or not energy.rest:
+            return math.inf
+        return float(10 * np.log10(energy.own / (self._floor * energy.rest)))
 
 
-def _most_at_once(traces: list[_Trace], start: int, end: int) -> int:
-    sounding_then = [trace for trace in traces if trace.start < end and start < trace.end]
+def _most_at_once(energies: list[_Energy], start: int, end: int) -> int:
+    sounding_then = [one for one in energies if one.start < end and start < one.end]
     changes = sorted(
-        change for trace in sounding_then for change in ((max(start, trace.start), 1), (trace.end, -1))
+        change for one in sounding_then for change in ((max(start, one.start), 1), (one.end, -1))
     )
     most = sounding = 0
     for _, change in changes:

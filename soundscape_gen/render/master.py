@@ -1,9 +1,11 @@
 """One gain for the whole clip, such that the decoded file meets the loudness target and the peak limit."""
 
 import math
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import BinaryIO, TypeVar
+from functools import cached_property
+from typing import BinaryIO
 
 import numpy as np
 
@@ -13,13 +15,10 @@ from soundscape_gen.audio.envelope import energy
 from soundscape_gen.audio.peak import true_peak_db
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.window import mp3_spans
-from soundscape_gen.compose.planner import Planner
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Measured, Plan
 from soundscape_gen.render.meter import Levels, read_blocks, read_makeup, read_mix
 from soundscape_gen.render.mixer import BLOCK_S, Mixer, amplitude
-
-Result = TypeVar("Result")
 
 # Meters of true peak differ by a little, so a clip stays this far under the limit.
 _PEAK_MARGIN_DB = 0.3
@@ -59,10 +58,17 @@ class Master:
         self._check_floor()
 
     def samples(self) -> tuple[Plan, Samples]:
-        """The plan with its `measured` block, and the mix as floats."""
+        """The plan with its `measured` block, and the mix as floats. It rejects what `write` rejects."""
+        self.check_encoding()
         gain_db = self._first_gain()
         mix = np.concatenate(list(self._blocks(gain_db)))
         return self._finished(gain_db, self._reading.levels.louder(gain_db), decoded=False), mix
+
+    def check_encoding(self) -> None:
+        """Raise InaudibleError if `write` would. Few clips are at risk, and only those are encoded."""
+        if self._needs_whole_decode(self._first_gain()):
+            with tempfile.TemporaryFile() as file:
+                self.write(file)
 
     def write(self, file: BinaryIO) -> Plan:
         """Encode into an empty, seekable file, and return the plan with its `measured` block.
@@ -71,20 +77,17 @@ class Master:
         """
         plan = self._plan
         gain_db = self._first_gain()
-        keeps_levels = self._keeps_its_levels()
         for attempt in range(_ENCODINGS):
             file.seek(0)
             file.truncate()
             encode(self._blocks(gain_db), file, plan.format, plan.sample_rate, plan.bitrate_kbps)
             heard = self._reading.levels.louder(gain_db)
-            near_limit = self._seconds_near_limit(gain_db)
-            if keeps_levels and not near_limit:
-                return self._finished(gain_db, heard, decoded=False)
-            decoded = not keeps_levels or len(near_limit) > _FEW_SECONDS * len(self._reading.peaks)
-            if decoded:
+            if decoded := self._needs_whole_decode(gain_db):
                 heard = read_blocks(self._checked(file, gain_db), plan.sample_rate)
-            else:
+            elif near_limit := self._seconds_near_limit(gain_db):
                 heard = replace(heard, true_peak_db=self._decoded_peak_db(file, near_limit))
+            else:
+                return self._finished(gain_db, heard, decoded=False)
             to_limit = plan.peak_limit_db - _PEAK_MARGIN_DB - heard.true_peak_db
             to_target = plan.target_lufs - heard.lufs()
             on_target = abs(to_target) <= _LOUDNESS_TOLERANCE_LU
@@ -115,6 +118,10 @@ class Master:
             mix = self.mixer.mix(start, stop) if self._reading.mix is None else self._reading.mix
             yield mix * amplitude(gain_db)
 
+    def _needs_whole_decode(self, gain_db: float) -> bool:
+        many = _FEW_SECONDS * len(self._reading.peaks)
+        return not self._keeps_its_levels or len(self._seconds_near_limit(gain_db)) > many
+
     def _seconds_near_limit(self, gain_db: float) -> list[int]:
         """Those in which the encoder might push a peak over it."""
         safe = amplitude(self._plan.peak_limit_db - _SAFE_PEAK_MARGIN_DB - gain_db)
@@ -128,12 +135,13 @@ class Master:
             self._plan.peak_limit_db - _SAFE_PEAK_MARGIN_DB, *map(true_peak_db, mp3_spans(file, spans))
         )
 
+    @cached_property
     def _keeps_its_levels(self) -> bool:
         """Whether the encoder is sure to leave the loudness of the mix and of each event as it is."""
-        plan, store = self._plan, self.mixer.store
+        plan = self._plan
         if plan.format != "mp3" or not plan.events:
             return True
-        shares = [store.load(event.checksum).measures.treble_share for event in plan.events]
+        shares = [self.mixer.piece(event).measures.treble_share for event in plan.events]
         return (
             plan.bitrate_kbps * 1000 >= _GENEROUS_BITS_PER_SAMPLE * plan.sample_rate
             and max(shares) <= _HARMLESS_TREBLE_IN_EVENT
@@ -194,21 +202,3 @@ def _with_makeup_gain(mixer: Mixer) -> Mixer:
                 event.source,
             )
     return Mixer(mixer.plan, mixer.store, makeup_db)
-
-
-def first_audible(planner: Planner, index: int, finish: Callable[[Master], Result]) -> Result:
-    """Master a clip's plan. If an event proves inaudible, the next plan has another piece in its place."""
-    rejected: set[str] = set()
-    for plans in planner.candidates(index, rejected):
-        masters = None
-        try:
-            # The variants of a scene stand or fall together, and in one order, so that they stay alike.
-            ordered = sorted(plans, key=lambda plan: plan.index)
-            masters = {plan.index: Master(Mixer(plan, planner.pool.store)) for plan in ordered}
-            return finish(masters[index])
-        except InaudibleError as error:
-            if masters and len(masters) > 1:
-                raise
-            rejected.add(error.source)
-            failure = error
-    raise failure

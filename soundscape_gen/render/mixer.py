@@ -1,7 +1,6 @@
 """Any range of samples of a plan's stems and mix."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from soundscape_gen.audio.sound import Samples
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.pool.measure import FULL_SCALE
-from soundscape_gen.pool.store import Store
+from soundscape_gen.pool.store import Store, StoredPiece
 from soundscape_gen.render.acoustics import convolved, impulse_response, noise_samples
 
 # Memory follows the block, not the clip. It is a whole number of seconds and of frames at every rate.
@@ -22,22 +21,15 @@ def amplitude(gain_db: float) -> np.float32:
     return np.float32(10 ** (gain_db / 20))
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """glibc hands large arrays back to the system, and faulting them in anew costs a tenth of a clip's time.
-
-    It stops doing so for all sizes up to the largest block yet freed (see mallopt(3)), so this frees one.
-    """
-    np.empty(24 << 20, np.uint8)
-
-
 class Mixer:
     """Samples are at the plan's levels, before the master gain."""
 
     def __init__(self, plan: Plan, store: Store, makeup_db: Sequence[float] = ()) -> None:
-        _keep_freed_memory()
         self.plan, self.store, self.makeup_db = plan, store, tuple(makeup_db)
         self._response = impulse_response(plan.channel, store) if plan.channel and plan.tail_samples else None
+
+    def piece(self, event: PlanEvent) -> StoredPiece:
+        return self.store.load(event.checksum)
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         step = BLOCK_S * self.plan.sample_rate
@@ -75,7 +67,7 @@ class Mixer:
         return total
 
     def _dry(self, event: PlanEvent, start: int, count: int) -> Samples:
-        piece = self.store.load(event.checksum).samples
+        piece = self.piece(event).samples
         if event.crossfade_samples >= len(piece):
             raise SoundscapeError(f"{self.plan.clip_id}: its plan doesn't fit the piece {event.source}.")
         samples = looped(piece, event.offset_sample + start, count, event.crossfade_samples)

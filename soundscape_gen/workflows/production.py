@@ -14,10 +14,11 @@ from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
-from soundscape_gen.render.master import Master, first_audible
+from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import clip_files
+from soundscape_gen.workflows.audible import AudibleClips
 from soundscape_gen.workflows.engines import Engine
 
 log = logging.getLogger(__name__)
@@ -37,13 +38,13 @@ class Job:
     token: str = field(default_factory=secrets.token_hex)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "planner"}
+        return {name: value for name, value in vars(self).items() if name != "clips"}
 
     @cached_property
-    def planner(self) -> Planner:
+    def clips(self) -> AudibleClips:
         if self.pool is None:
             raise SoundscapeError("The split's plans.jsonl lacks some of its clips. Restore it.")
-        return Planner(self.recipe, self.pool)
+        return AudibleClips(Planner(self.recipe, self.pool))
 
     def make(self, index: int) -> bool:
         """Whether there was anything to do."""
@@ -54,11 +55,11 @@ class Job:
         if record:
             self.draft.write_clip(Master(Mixer(record.plans[0], store)))
         else:
-            first_audible(self.planner, index, self.draft.write_clip)
+            self.clips.render(index, self.draft.write_clip)
         return True
 
 
-# A worker keeps its job between tasks, because the planner has to deal a block from its start.
+# A worker keeps its job between tasks, because the planner has to sample a block from its start.
 _current: dict[str, Job] = {}
 
 
@@ -73,6 +74,9 @@ def _work(task: tuple[Job, range]) -> tuple[range, int]:
 def produce(job: Job, engine: Engine, progress: bool) -> None:
     draft, indexes = job.draft, job.draft.about.indexes
     size = max(1, min(int(_TASK_S / job.recipe.duration.high), len(indexes) // (4 * engine.count)))
+    if job.recipe.sweep:
+        # Whole scenes, since a worker checks all variants of a scene before it makes one.
+        size += -size % len(job.recipe.sweep.values)
     shards = {unit.stop: unit for unit in draft.layout.units(indexes)} if draft.layout.shard_clips else {}
     made = 0
     with progress_bar(len(indexes), "clips", " clips", progress) as bar:

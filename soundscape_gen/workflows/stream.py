@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from soundscape_gen.audio.sound import Samples
@@ -15,8 +16,9 @@ from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import Pool
-from soundscape_gen.render.master import Master, first_audible
+from soundscape_gen.render.master import Master
 from soundscape_gen.sources.memory import Pieces
+from soundscape_gen.workflows.audible import AudibleClips
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 
 # `datasets` shuffles and divides a dataset by its shards.
@@ -58,10 +60,10 @@ class ClipStream:
         )
 
     def _clips(self, ranges: list[range]) -> Iterator[tuple[Samples, dict[str, Any]]]:
-        planner = Planner(self._recipe, self._pool)
+        clips = AudibleClips(Planner(self._recipe, self._pool))
         for indexes in ranges:
             for index in indexes:
-                plan, audio = first_audible(planner, index, Master.samples)
+                plan, audio = clips.render(index, Master.samples)
                 yield audio, answer_key(plan)
 
 
@@ -81,7 +83,7 @@ def stream(
     """The clips that `generate` would write, before encoding. `workers` only build the pool.
 
     Each rank gets its own share of them. `rank` and `world_size` default to those of torch.distributed,
-    or else to the variables RANK and WORLD_SIZE. If torch is imported, the result suits a DataLoader.
+    or else to the variables RANK and WORLD_SIZE. Where torch is installed, the result suits a DataLoader.
     """
     found_rank, found_size = _place_in_job()
     rank, world_size = found_rank if rank is None else rank, found_size if world_size is None else world_size
@@ -92,8 +94,10 @@ def stream(
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
     pool = pool_of(catalogue, workers, progress=False)
     check_feasible(catalogue.recipe, PoolLookup(pool))
-    if data := sys.modules.get("torch.utils.data"):
-        data.IterableDataset.register(ClipStream)
+    if find_spec("torch"):
+        from torch.utils.data import IterableDataset
+
+        IterableDataset.register(ClipStream)
     return ClipStream(catalogue.recipe, pool, _share(range(catalogue.recipe.clips), rank, world_size))
 
 

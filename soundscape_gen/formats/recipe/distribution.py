@@ -1,6 +1,7 @@
 """A recipe's numbers, each of which may be a distribution."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic_core import core_schema
 from soundscape_gen.errors import suggestion
 from soundscape_gen.rng import Rng
 
+TRIES = 12
 _KINDS = ("uniform", "normal", "choice")
 _FORMS = "a number, {uniform: [a, b]}, {normal: [mean, sd]} or {choice: {value: weight}}"
 
@@ -33,6 +35,12 @@ class Distribution:
             first, last = self.normal.cdf(self.low), self.normal.cdf(self.high)
             return self.normal.inv_cdf(first + (last - first) * rng.random())
         return self.low + (self.high - self.low) * rng.random()
+
+    def tries(self, rng: Rng, last: float) -> Iterator[float]:
+        """Draws for a bounded search, and then the value that is most likely to succeed."""
+        for _ in range(TRIES - 1):
+            yield self.draw(rng)
+        yield last
 
     def count(self, rng: Rng) -> int:
         if self.weights or self.normal or self.low == self.high:

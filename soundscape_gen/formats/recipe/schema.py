@@ -181,7 +181,9 @@ class MixSettings(Section):
     min_snr_db: Annotated[Distribution, Within(-SNR_CAP_DB, SNR_CAP_DB)] = setting(
         -6, "The floor on each event's level over all else that sounds with it. Beds are exempt."
     )
-    repeats: bool = setting(False, "Let a piece return within a clip once its like are used up.")
+    repeats: bool = setting(
+        False, "Let a piece return within a clip once every other piece of its layer has been used."
+    )
 
 
 class OutputSettings(Section):

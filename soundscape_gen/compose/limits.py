@@ -1,0 +1,77 @@
+"""The limits that hold for a whole clip, and turning down the events whose peaks would break them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from soundscape_gen.compose.acoustics import AcousticModel
+from soundscape_gen.compose.excerpts import Excerpt
+from soundscape_gen.compose.timeline import Placed, Timeline
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.rng import Rng
+
+# The planner's estimate leaves out how simultaneous sounds interfere.
+_FLOOR_MARGIN_DB = 0.2
+# It also leaves out how a room or a telephone line colours each sound.
+_COLOURED_FLOOR_MARGIN_DB = 2
+# Headroom under the peak limit for what sounds with a peak, and for the encoder.
+_PEAK_MARGIN_DB = 2.5
+# No event is turned down for a peak that plain speech would have.
+_USUAL_CREST_DB = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """As drawn for one clip."""
+
+    lufs: float
+    true_peak_db: float
+    min_snr_db: float
+    max_at_once: int
+    # What the planner aims for, so that the rendered clip meets `min_snr_db`.
+    floor_db: float
+
+
+def draw_limits(recipe: Recipe, acoustics: AcousticModel, scene: int) -> Limits:
+    rng = Rng(recipe.seed, scene, "limits")
+    lufs, true_peak_db, min_snr_db = (
+        round(setting.draw(rng), 2)
+        for setting in (recipe.master.lufs, recipe.master.true_peak_db, recipe.mix.min_snr_db)
+    )
+    is_coloured = acoustics.plan and acoustics.plan.tail_samples
+    margin_db = _COLOURED_FLOOR_MARGIN_DB if is_coloured else _FLOOR_MARGIN_DB
+    return Limits(lufs, true_peak_db, min_snr_db, recipe.mix.max_at_once.count(rng), min_snr_db + margin_db)
+
+
+class PeakCeiling:
+    """No peak may pull the clip under its target, or further under than its speech does.
+
+    It goes by the loudness that the timeline has when a peak first passes those of the speech.
+    """
+
+    def __init__(self, timeline: Timeline, speech: Sequence[Placed], limits: Limits) -> None:
+        self._timeline, self._limits = timeline, limits
+        self._speech_peak_db = max(
+            (one.level_db + one.excerpt.crest_db - 1 for one in speech), default=-math.inf
+        )
+
+    def level_db(self, excerpt: Excerpt, wanted_db: float) -> float:
+        if wanted_db + excerpt.crest_db <= self._speech_peak_db:
+            return wanted_db
+        return min(wanted_db, self._ceiling_db - excerpt.crest_db)
+
+    @cached_property
+    def _ceiling_db(self) -> float:
+        mix_db = self._timeline.loudness_db() if self._timeline.events else 0
+        by_limit_db = self._limits.true_peak_db - self._limits.lufs - _PEAK_MARGIN_DB
+        return max(mix_db + max(by_limit_db, _USUAL_CREST_DB), self._speech_peak_db)
+
+
+def limit_peaks(timeline: Timeline, speech: Sequence[Placed], limits: Limits) -> list[Placed]:
+    """The events, with all but the speech brought under the ceiling, as far as the floor allows."""
+    ceiling, events = PeakCeiling(timeline, speech, limits), list(timeline.events)
+    for number, event in enumerate(events[len(speech) :], start=len(speech)):
+        if (excess_db := event.level_db - ceiling.level_db(event.excerpt, event.level_db)) > 0:
+            events[number] = event.later(0, event.level_db - min(excess_db, timeline.headroom_db(number)))
+    return events
