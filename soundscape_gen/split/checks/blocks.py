@@ -51,7 +51,7 @@ def kept_if_short(blocks: Replay[Item], plan: Plan) -> Replay[Item]:
 
 def decoded_blocks(file: BinaryIO, plan: Plan) -> Iterator[Samples]:
     """A block for each of `block_ranges`. Raises BadAudioError or WrongLengthError, maybe at the very end."""
-    held, count, rate = np.zeros(0, np.float32), 0, plan.sample_rate
+    held, count, rate = np.zeros(0, np.float32), 0, int(plan.sample_rate)
     for channels, rate in read_channels(file):
         if not np.isfinite(channels).all():
             raise BadAudioError("not finite", "it holds NaN or infinite samples")

@@ -122,7 +122,7 @@ class ClipCheck:
         """Whether it can be read."""
         try:
             with open_file(self.folder, name) as file:
-                checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+                checksum = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         except (OSError, SoundscapeError) as error:
             problem = "is missing" if isinstance(error, FileNotFoundError) else "can't be read"
             self._found.append(("files", f"{name} {problem}"))
