@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 
@@ -6,30 +7,98 @@ import yaml
 
 import soundscape_gen
 from soundscape_gen.formats.recipe.load import load_recipe
+from soundscape_gen.hub import HubUnavailableError
+from tests.corpora.samples import write_essays
+from tests.recordings import generate, lines, write_layer
+from tests.released.pins import changes
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE_PAGES = ["python.md", "scoring.md"]
+NEED_AN_EXTRA = ["caption_pool", "build_corpus"]
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", ["python.md", "scoring.md"])
-def test_the_python_examples_run(name, tmp_path, monkeypatch):
+def example_with(name):
+    [example] = [block for block in blocks(ROOT / "docs/python.md", "python") if f"sg.{name}(" in block]
+    return example
+
+
+def test_every_public_function_has_an_example():
+    examples = "".join(block for name in EXAMPLE_PAGES for block in blocks(ROOT / "docs" / name, "python"))
+    shown = set(re.findall(r"\bsg\.(\w+)\(", examples))
+    assert set(soundscape_gen.__all__) - shown == {"SoundscapeError", "__version__"}
+
+
+def test_the_python_examples_write_what_they_say(tmp_path, monkeypatch, chat):
     monkeypatch.chdir(tmp_path)
-    soundscape_gen.generate("demo", clips=2)
-    examples, names = blocks(ROOT / "docs" / name, "python"), {}
-    for example in examples:
+    names = {}
+    for example in blocks(ROOT / "docs/python.md", "python"):
+        if example not in map(example_with, NEED_AN_EXTRA):
+            exec(example.replace("http://localhost:8000/v1", chat.url), names)
+    small = lines(tmp_path / "output/small/plans.jsonl")
+    assert [plan["bitrate_kbps"] for plan in small] == [128] * 3
+    assert len(lines(tmp_path / "output/replies.jsonl")) == len(chat.requests) == 3
+    assert names["page"].samefile(tmp_path / "output/small/index.html")
+    assert len(list(tmp_path.glob("output/with-stems/stems/clip_*"))) == 2
+    assert len(list(names["dataset"])) == 4
+
+
+def test_the_scoring_example_scores_its_replies(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    soundscape_gen.generate("demo", clips=2, settings={"duration": 9, "bed.kind": "music"})
+    names = {}
+    for example in blocks(ROOT / "docs/scoring.md", "python"):
         exec(example, names)
-    assert names["sg"] is soundscape_gen
+    # Its replies find the music, to the sample, and nothing else.
+    result = names["result"]
+    assert (result["precision"], result["recall"]) == (1, 2 / result["key_events"])
+    assert len(names["rewards"]) == 2
+    assert re.search(rf"\| mine +\| +{result['reward']:.4f} \|", capsys.readouterr().out)
 
 
-def test_the_recipe_examples_load():
+def test_the_captioning_example_runs(tmp_path, monkeypatch, capsys, empty_cache):
+    pytest.importorskip("transformers", reason="it needs the [models] extra")
+    monkeypatch.chdir(tmp_path)
+    empty_cache()
+    audio = (ROOT / "soundscape_gen/starter/speech/en_01.ogg").read_bytes()
+    write_layer(
+        tmp_path / "recordings/speech", [{"file_name": "0.ogg", "audio": audio, "transcription": "A"}]
+    )
+    example = example_with("caption_pool").replace("laion/BUD-E-Whisper_V1.21", "openai/whisper-tiny")
+    exec(example, {"sg": soundscape_gen})
+    assert capsys.readouterr().out == "captioned: 1\n"
+
+
+def test_the_essay_example_runs(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("piper", reason="it needs the [tts] extra")
+    monkeypatch.chdir(tmp_path)
+    write_essays(tmp_path / "brat-project-final", ["essay002"])
+    try:
+        exec(example_with("build_corpus"), {"sg": soundscape_gen})
+    except HubUnavailableError:
+        pytest.skip("Piper's voices can't be downloaded here")
+    assert capsys.readouterr().out == "essays: 1\n"
+
+
+def test_the_recipe_examples_keep_their_values_and_make_clips(recordings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     examples = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
     assert len(examples) >= 4
-    for example in examples:
-        assert load_recipe(example).written().keys() >= example.keys()
+    for number, example in enumerate(examples):
+        loaded = load_recipe(example).written()
+        for source in loaded["sources"].values():
+            if "folder" in source:
+                source["folder"] = os.path.relpath(source["folder"])
+        if isinstance(kind := example.get("bed", {}).get("kind"), str):
+            example["bed"]["kind"] = {kind: 1}
+        assert list(changes(example, loaded)) == []
+        # The recordings stand in for the example's own sources.
+        split = generate(recordings, tmp_path / str(number), 3, recipe={**example, "sources": {}})
+        assert soundscape_gen.verify(split).faults == []
 
 
 def test_links_lead_somewhere():
