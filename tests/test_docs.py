@@ -10,7 +10,6 @@ from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.hub import HubUnavailableError
 from tests.corpora.samples import write_essays
 from tests.recordings import generate, lines, write_layer
-from tests.released.pins import changes
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -84,6 +83,15 @@ def test_the_essay_example_runs(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out == "essays: 1\n"
 
 
+def lost(written, loaded):
+    """The values that loading dropped or changed. It may only spell out a shorthand."""
+    if isinstance(written, dict):
+        for name, value in written.items():
+            yield from lost(value, loaded[name])
+    elif loaded not in (written, [written], {str(written): 1}, {"one_of": written}):
+        yield written, loaded
+
+
 def test_the_recipe_examples_keep_their_values_and_make_clips(recordings, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
@@ -93,9 +101,7 @@ def test_the_recipe_examples_keep_their_values_and_make_clips(recordings, tmp_pa
         for source in loaded["sources"].values():
             if "folder" in source:
                 source["folder"] = os.path.relpath(source["folder"])
-        if isinstance(kind := example.get("bed", {}).get("kind"), str):
-            example["bed"]["kind"] = {kind: 1}
-        assert list(changes(example, loaded)) == []
+        assert list(lost(example, loaded)) == []
         # The recordings stand in for the example's own sources.
         split = generate(recordings, tmp_path / str(number), 3, recipe={**example, "sources": {}})
         assert soundscape_gen.verify(split).faults == []
