@@ -1,16 +1,14 @@
 """Read a corpus's metadata record by record, so that one bad line needn't hide the next."""
 
-import codecs
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, UTF16_MARKS, parse_json
+from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, json_values
 from soundscape_gen.formats.problems import OnFault, Problem, shown
+from soundscape_gen.formats.text import open_text
 from soundscape_gen.split.location import inside
 
 Record = Mapping[str, Any]
@@ -27,17 +25,13 @@ class BadRecordError(Exception):
 def read_records(path: Path, on_fault: OnFault) -> Iterator[tuple[str, Record]]:
     """Each object of a JSONL file, or of a JSON document, with its place."""
     try:
-        with path.open("rb") as file:
-            for where, text in _values(_as_utf8(file), str(path)):
-                try:
-                    value = parse_json(text, where)
-                except SoundscapeError as error:
-                    cause = str(error).removeprefix(f"{where}: ")
-                    on_fault(Problem("bad_json", where, f"{cause} {_FORM}"))
-                    if len(text) > MAX_JSON_BYTES:
-                        return
+        with open_text(path.open("rb")) as file:
+            for line, value, problem in json_values(file, MAX_JSON_BYTES, MAX_JSON_BYTES):
+                where = f"{path}, line {line}" if line else str(path)
+                if problem:
+                    on_fault(Problem("bad_json", where, f"{problem}. {_FORM}"))
                     continue
-                is_list = isinstance(value, list) and where == str(path)
+                is_list = line is None and isinstance(value, list)
                 for number, record in enumerate(value if is_list else [value], start=1):
                     place = f"{where}, record {number}" if is_list else where
                     if isinstance(record, dict):
@@ -134,26 +128,3 @@ def encodable(text: str) -> str:
     except UnicodeEncodeError:
         return _SURROGATE.sub("\ufffd", text)
     return text
-
-
-def _as_utf8(file: BinaryIO) -> BinaryIO:
-    """Windows PowerShell saves UTF-16, whose line ends aren't single bytes."""
-    is_utf16 = file.read(2) in UTF16_MARKS
-    if is_utf16 and file.seek(0, io.SEEK_END) <= 4 * MAX_JSON_BYTES:
-        file.seek(0)
-        return io.BytesIO(file.read().decode("utf-16", "replace").encode())
-    file.seek(0)
-    return file
-
-
-def _values(file: BinaryIO, name: str) -> Iterator[tuple[str, bytes]]:
-    lines = enumerate(iter(lambda: file.readline(MAX_JSON_BYTES + 1), b""), start=1)
-    filled = ((number, line) for number, line in lines if line.removeprefix(codecs.BOM_UTF8).strip())
-    if (first := next(filled, None)) is None:
-        return
-    start = first[1].removeprefix(codecs.BOM_UTF8).strip()
-    if start == b"{" or start.startswith(b"["):
-        file.seek(0)
-        yield name, file.read(MAX_JSON_BYTES + 1)
-    else:
-        yield from ((f"{name}, line {number}", line) for number, line in chain([first], filled))

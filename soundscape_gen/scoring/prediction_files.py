@@ -1,6 +1,5 @@
 """Find each item's prediction in a folder, a JSONL file or a JSON document, without holding them all."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -8,12 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple, TextIO
 
 from soundscape_gen.corpora.corpus import Predictions
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, UTF16_MARKS
+from soundscape_gen.formats.jsonl import MAX_JSON_BYTES
 from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
+from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
 from soundscape_gen.scoring import loose_json
 
 MAX_REPLY_BYTES = 8 * 2**20
@@ -22,7 +22,8 @@ _REPLY_SUFFIXES = (".json", ".txt")
 _OPENING = re.compile(r"[\[{]")
 _LIST_OF_RECORDS = re.compile(r"\[\s*(?:\{|$)")
 _SNIFFED_LINES = 10
-_ID_WITHIN_BYTES = 2**16
+_ID_WITHIN_CHARS = 2**16
+_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 
 
 class Reply(NamedTuple):
@@ -107,37 +108,40 @@ class _Finder:
 
     def _file(self, path: Path) -> Reply:
         where = str(path)
-        return Reply(where, partial(self._read, path, where, 0, None))
+        return Reply(where, partial(self._read, path, where, None))
 
-    def _read(self, path: Path, where: str, offset: int, size: int | None) -> str:
+    def _read(self, path: Path, where: str, position: int | None) -> str:
+        """The whole file, or the next line from a position that `tell` gave."""
         try:
-            size = path.stat().st_size if size is None else size
-            if size > MAX_REPLY_BYTES:
-                raise RefusedError("too_large", f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
-            with path.open("rb") as file:
-                file.seek(offset)
-                return self._decode(file.read(size), where)
+            with open_text(path.open("rb")) as file:
+                if position is None:
+                    self._count_mark(file)
+                    text = file.read(MAX_REPLY_BYTES + 1)
+                    is_cut = path.stat().st_size > MAX_REPLY_BYTES
+                else:
+                    file.seek(position)
+                    _, text, is_cut = next(filled_lines(file, MAX_REPLY_BYTES), (0, "", False))
         except OSError as error:
             raise RefusedError("unreadable_file", f"it can't be read ({error.strerror}).") from error
+        if is_cut:
+            raise RefusedError("too_large", f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
+        return self._report_lost_letters(text, where)
 
-    def _decode(self, data: bytes, where: str) -> str:
-        if data.startswith((codecs.BOM_UTF8, *UTF16_MARKS)):
+    def _count_mark(self, file: TextIO) -> None:
+        if file.encoding in _MARKED_ENCODINGS:
             self.log.repairs["byte_order_mark"] += 1
-        encoding = "utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig"
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError as error:
-            message = f"byte {error.start + 1} is not UTF-8, so some letters are lost. Save it as UTF-8."
+
+    def _report_lost_letters(self, text: str, where: str) -> str:
+        if (at := text.find(UNDECODED)) >= 0:
+            byte = len(text[:at].encode()) + 1
+            message = f"byte {byte} is not UTF-8, so some letters are lost. Save it as UTF-8."
             self.log.add("not_utf8", where, message)
-            return data.decode(encoding, errors="replace")
+        return text.replace(UNDECODED, "\ufffd")
 
     def _is_jsonl(self, path: Path) -> bool:
         """By its content, whatever its name: one of its first lines starts a record."""
-        with path.open("rb") as file:
-            head = [line for _, _, line in islice(_bounded_lines(file), _SNIFFED_LINES)]
-        if not head or head[0].startswith(UTF16_MARKS) or re.search(rb"\r[^\r\n]", head[0]):
-            return False  # Its lines don't end in the byte that _lines looks for.
-        lines = [text for line in head if (text := line.decode("utf-8-sig", errors="replace").strip())]
+        with open_text(path.open("rb")) as file:
+            lines = [text for _, _, text in islice(_positioned_lines(file), _SNIFFED_LINES)]
         is_record = [self._name_in(line) is not None for line in lines]
         if not any(is_record) or _LIST_OF_RECORDS.match(lines[0]):
             return False
@@ -145,14 +149,12 @@ class _Finder:
         return not runs_on
 
     def _lines(self, path: Path) -> Iterator[tuple[str, Reply]]:
-        with path.open("rb") as file:
-            for number, (offset, size, line) in enumerate(_bounded_lines(file), start=1):
-                text = line.decode("utf-8-sig", errors="replace").strip()
+        with open_text(path.open("rb")) as file:
+            self._count_mark(file)
+            for position, number, text in _positioned_lines(file):
                 where = f"{path}, line {number}"
-                if line.startswith(codecs.BOM_UTF8) and not text:
-                    self.log.repairs["byte_order_mark"] += 1
-                if text and (name := self._named(text, where)) is not None:
-                    yield name, Reply(where, partial(self._read, path, where, offset, size))
+                if (name := self._named(text, where)) is not None:
+                    yield name, Reply(where, partial(self._read, path, where, position))
 
     def _document(self, path: Path) -> Iterator[tuple[str, Reply]]:
         """An object keyed by id, a list of records, or records one after another."""
@@ -161,7 +163,9 @@ class _Finder:
                 f"{path}: over the limit of {MAX_JSON_BYTES >> 20} MB for one JSON document. Write it as "
                 f'UTF-8 JSONL with "{self.id_fields[0]}" on each line, which may have any size.'
             )
-        text = self._decode(path.read_bytes(), str(path))
+        with open_text(path.open("rb")) as file:
+            self._count_mark(file)
+            text = self._report_lost_letters(file.read(), str(path))
         line, counted_to = 1, 0
         for name, span in self._parts(text):
             line, counted_to = line + text.count("\n", counted_to, span.start), span.start
@@ -206,13 +210,9 @@ class _Finder:
         return next((str(value) for value in values if type(value) in (str, int)), None)
 
 
-def _bounded_lines(file: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
-    """Each line's offset, size and bytes. Of a line past the limit, only the start, which has its id."""
-    offset = 0
-    while line := file.readline(MAX_REPLY_BYTES + 1):
-        size, rest = len(line), line
-        while rest and not rest.endswith(b"\n"):
-            rest = file.readline(MAX_REPLY_BYTES)
-            size += len(rest)
-        yield offset, size, line if size <= MAX_REPLY_BYTES else line[:_ID_WITHIN_BYTES]
-        offset += size
+def _positioned_lines(file: TextIO) -> Iterator[tuple[int, int, str]]:
+    """Each line's position, number and text. Of a line past the limit, only the start, which has its id."""
+    position = file.tell()
+    for number, text, is_cut in filled_lines(file, MAX_REPLY_BYTES):
+        yield position, number, text[:_ID_WITHIN_CHARS] if is_cut else text
+        position = file.tell()

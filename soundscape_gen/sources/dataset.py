@@ -10,13 +10,13 @@ from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.table import check_table_size
 from soundscape_gen.rng import fraction
 from soundscape_gen.sources import tar
 from soundscape_gen.sources.folder import folder_stamp
 from soundscape_gen.sources.listing import METADATA_NAMES, listed_rows
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import MAX_MEMBER_BYTES, DropError, Row, Shard
-from soundscape_gen.sources.table import check_table_size
 
 # A dataset that is stored in two of these ways is read in the first.
 _KINDS = (tar.SUFFIXES, (".parquet",), (".arrow",), METADATA_NAMES)

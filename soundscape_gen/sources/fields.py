@@ -3,16 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 
+from soundscape_gen.formats.table import plain_name
+
 ABSENT: Any = object()
-
-
-@lru_cache(maxsize=4096)
-def plain_name(name: str) -> str:
-    """`File Name`, `file-name` and `FILENAME` are one name."""
-    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
 
 
 def lookup(record: Mapping[str, Any], path: str) -> Any:

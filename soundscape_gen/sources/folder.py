@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.table import check_table_size
 from soundscape_gen.rng import fraction
 from soundscape_gen.sources.listing import METADATA_NAMES, listed_rows, rows_from
 from soundscape_gen.sources.source import DropError, Row, Shard
-from soundscape_gen.sources.table import check_table_size
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.table import read_table
 from soundscape_gen.rng import fraction
 from soundscape_gen.sources.fields import as_text, lookup, paths
 from soundscape_gen.sources.source import DropError, RawAudio, Row
-from soundscape_gen.sources.table import read_table
 
 METADATA_NAMES = ("metadata.jsonl", "metadata.csv", "metadata.tsv")
 _FILE_FIELDS = ["file_name", "file", "path", "file_path", "audio", "audio_file", "audio_filepath"]

@@ -1,7 +1,6 @@
 """WebDataset shards: a tar, gzipped or not, in which the members of one sample share a name."""
 
 import gzip
-import json
 import re
 import tarfile
 import zlib
@@ -9,6 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, Self
 
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.jsonl import parse_json
+from soundscape_gen.formats.text import decode_text
 from soundscape_gen.sources.source import MAX_MEMBER_BYTES, DropError, Row
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz")
@@ -130,17 +132,17 @@ def _read(tar: tarfile.TarFile, waiting: dict[str, _Sample], headers: _Headers) 
 
 
 def _add_labels(sample: _Sample, tar: tarfile.TarFile, member: tarfile.TarInfo, kind: str) -> None:
-    fields = {}
+    fields, where = {}, f"its .{kind} member"
     try:
         if member.size > _MAX_LABEL_BYTES:
-            raise ValueError("over the limit of 1 MB")
-        text = _content(tar, member).decode("utf-8-sig")
-        parsed = json.loads(text) if kind == "json" else {"txt": text}
+            raise SoundscapeError(f"{where}: over the limit of 1 MB")
+        text = decode_text(_content(tar, member), where)
+        parsed = parse_json(text, where) if kind == "json" else {"txt": text}
         if not isinstance(parsed, dict):
-            raise ValueError("not a JSON object")
+            raise SoundscapeError(f"{where}: not a JSON object")
         fields = parsed
-    except (ValueError, RecursionError) as error:
-        sample.problem = DropError("corrupt", f"its .{kind} member: {error}")
+    except SoundscapeError as error:
+        sample.problem = DropError("corrupt", str(error).rstrip("."))
     sample.fields = {**(sample.fields or {}), **fields}
 
 

@@ -1,10 +1,12 @@
 """What the fields of each upstream dataset mean. A recipe's own `fields` and `labels` outrank these."""
 
 import csv
+import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from soundscape_gen.formats.text import open_text
 from soundscape_gen.sources.cleaning import stated_gender
 from soundscape_gen.sources.fields import as_number, as_text, lookup
 from soundscape_gen.sources.repository import Repository
@@ -48,11 +50,8 @@ def _librispeech(repository: Repository) -> Derive:
         config = shard.split("/")[-2] if "/" in shard else ""
         if config not in genders:
             name = f"data/mls_{config}/metainfo.txt"
-            lines = (
-                repository.read(name).decode(errors="replace").splitlines()
-                if name in repository.files
-                else []
-            )
+            data = repository.read(name) if name in repository.files else b""
+            lines = open_text(io.BytesIO(data))
             table = csv.DictReader(lines, delimiter="|", quoting=csv.QUOTE_NONE, restkey="")
             genders[config] = {as_text(lookup(one, "speaker")) or "": lookup(one, "gender") for one in table}
         gender = genders[config].get(as_text(lookup(row, "speaker_id")) or "")

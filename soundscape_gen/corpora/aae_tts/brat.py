@@ -1,15 +1,16 @@
 """Essays and their argument graphs, from brat's standoff files."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
-from soundscape_gen.errors import suggestion
-from soundscape_gen.formats.jsonl import UTF16_MARKS
+from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.formats.problems import OnFault, Problem, shown
 from soundscape_gen.formats.records import BadRecordError, attempt, is_new
+from soundscape_gen.formats.text import decode_text
 
 MAX_FILE_BYTES = 2**20
 MAX_COMPONENTS = 300
@@ -199,9 +200,9 @@ def _read(path: Path) -> str:
                 "too_large", f"over the limit of {MAX_FILE_BYTES >> 20} MB. Split the essay."
             )
         data = path.read_bytes()
-        return data.decode("utf-16" if data[:2] in UTF16_MARKS else "utf-8")
+        # Offsets may count the byte-order mark.
+        return "\ufeff" * data.startswith(codecs.BOM_UTF8) + decode_text(data, path.name)
     except OSError as error:
         raise BadRecordError("unreadable_file", f"it can't be read ({error.strerror}).") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadRecordError("unreadable_file", f"line {line} is not UTF-8. Save it as UTF-8.") from error
+    except SoundscapeError as error:
+        raise BadRecordError("unreadable_file", str(error).removeprefix(f"{path.name}, ")) from error

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.text import decode_text
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 20
@@ -30,6 +31,8 @@ def parse_yaml(text: bytes | str, where: str) -> tuple[Any, dict[str, int]]:
     """The data, and the line of each dotted key."""
     if len(text) > MAX_BYTES:
         raise SoundscapeError(f"{where}: over the limit of 1 MB for a recipe. Is this the right file?")
+    if isinstance(text, bytes):
+        text = decode_text(text, where)
     try:
         _check_size(text, where)
         loader = _Loader(text)
@@ -43,7 +46,9 @@ def parse_yaml(text: bytes | str, where: str) -> tuple[Any, dict[str, int]]:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise SoundscapeError(f"{where}{line}: not valid YAML: {error.problem}.") from error
     except yaml.YAMLError as error:
-        raise SoundscapeError(f"{where}: not YAML text. Save it as UTF-8.") from error
+        raise SoundscapeError(
+            f"{where}: not YAML text: it holds control characters. Is this the right file?"
+        ) from error
     except ValueError as error:
         raise SoundscapeError(f"{where}: not valid YAML: {error}.") from error
 
@@ -52,7 +57,7 @@ def dump_yaml(data: Any) -> str:
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
 
 
-def _check_size(text: bytes | str, where: str) -> None:
+def _check_size(text: str, where: str) -> None:
     """Before the composer, which recurses, sees the text."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, _Loader)):

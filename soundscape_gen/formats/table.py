@@ -1,19 +1,18 @@
-"""Tables as people save them: JSON lines, or CSV with any usual separator, encoding and title rows."""
+"""Tables as people save them: JSON lines, or CSV with any usual separator and title rows."""
 
 import csv
 import io
-import json
-import logging
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.formats.jsonl import UTF16_MARKS
-from soundscape_gen.sources.fields import plain_name
-
-log = logging.getLogger(__name__)
+from soundscape_gen.formats.jsonl import json_values
+from soundscape_gen.formats.pointers import pointer_problem
+from soundscape_gen.formats.text import decode_text
 
 MAX_TABLE_BYTES = 2**30
 MAX_LINE_CHARS = 2**20
@@ -29,10 +28,23 @@ class TableRow:
     problem: str | None = None
 
 
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """`File Name`, `file-name` and `FILENAME` are one name."""
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+
+
 def read_table(data: bytes, where: str, key_names: Sequence[str]) -> Iterator[TableRow]:
     """`where` names the file and ends in its suffix. A CSV's header is the first row with a key name."""
-    text = _decode(data, where)
-    return _csv_records(text, where, key_names) if where.lower().endswith("sv") else _json_records(text)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise SoundscapeError(f"{where}: this is a spreadsheet workbook, not text. Save it as CSV (UTF-8).")
+    if problem := pointer_problem(data):
+        raise SoundscapeError(f"{where}: {problem}.")
+    text = decode_text(data, where, windows_1252=True)
+    if "\0" in text:
+        raise SoundscapeError(f"{where}: not text: it holds null bytes. Save the table again, as UTF-8.")
+    stream = io.StringIO(text.removesuffix("\x1a"), newline=None)
+    return _csv_rows(stream, where, key_names) if where.lower().endswith("sv") else _json_rows(stream)
 
 
 def check_table_size(size: int, where: str) -> None:
@@ -42,80 +54,64 @@ def check_table_size(size: int, where: str) -> None:
         )
 
 
-def _decode(data: bytes, where: str) -> str:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise SoundscapeError(f"{where}: this is a spreadsheet workbook, not text. Save it as CSV (UTF-8).")
-    is_utf16 = data.startswith(UTF16_MARKS)
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        text = data.decode("cp1252", errors="replace")
-        # Western text has its accents one or two at a time; other code pages give long runs, or gaps.
-        if is_utf16 or "\ufffd" in text or re.search("[^\0-\x7f]{4}|[ÂÃ][\x80-\xbf]", text):
-            raise SoundscapeError(f"{where}, line {line}: not UTF-8 text. Save the file as UTF-8.") from error
-        log.warning("%s, line %d: not UTF-8, so the file is read as Windows-1252.", where, line)
-    if "\0" in text:
-        raise SoundscapeError(f"{where}: not text, or UTF-16 without its mark. Save the file as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+def _json_rows(stream: io.StringIO) -> Iterator[TableRow]:
+    for line, value, problem in json_values(stream, MAX_LINE_CHARS, MAX_TABLE_BYTES, lenient=True):
+        is_list = line is None and isinstance(value, list)
+        for number, record in enumerate(value if is_list else [value], start=line or 1):
+            if isinstance(record, dict):
+                yield TableRow(number, record)
+            else:
+                yield TableRow(number, {}, problem or "not a JSON object")
 
 
-def _json_records(text: str) -> Iterator[TableRow]:
-    if text.lstrip().startswith("["):
-        whole = _parse(text, None)
-        if isinstance(whole, list):
-            yield from (_record(number, value) for number, value in enumerate(whole, start=1))
-            return
-    for number, line in enumerate(text.split("\n"), start=1):
-        if line := line.strip().lstrip("\ufeff").removesuffix(","):
-            yield _record(number, _parse(line, MAX_LINE_CHARS))
-
-
-def _parse(text: str, limit: int | None) -> Any:
-    """The value, or else the error."""
-    if limit and len(text) > limit:
-        return ValueError(f"over the limit of {limit:,} characters for a line")
-    try:
-        return json.loads(text, strict=False)
-    except RecursionError:
-        return ValueError("nested too deeply")
-    except ValueError as error:
-        return ValueError(f"not valid JSON: {getattr(error, 'msg', error)}")
-
-
-def _record(line: int, value: Any) -> TableRow:
-    if isinstance(value, dict):
-        return TableRow(line, value)
-    return TableRow(line, {}, str(value) if isinstance(value, ValueError) else "not a JSON object")
-
-
-def _csv_records(text: str, where: str, key_names: Sequence[str]) -> Iterator[TableRow]:
-    stream = io.StringIO(text)
+def _csv_rows(stream: io.StringIO, where: str, key_names: Sequence[str]) -> Iterator[TableRow]:
     header_line, separator, header = _find_header(stream, where, key_names)
     named = [plain_name(name) for name in header if name]
     if doubled := [name for name in header if name and named.count(plain_name(name)) > 1]:
         raise SoundscapeError(
             f"{where}, line {header_line}: two columns are named {doubled[0]!r}. Rename one."
         )
+    key_column = next(n for n, name in enumerate(header) if plain_name(name) in map(plain_name, key_names))
     # Strict quoting stops at an unclosed quote, which would otherwise swallow the rows after it.
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+    line = header_line + 1
     while True:
-        line, start = header_line + reader.line_num + 1, stream.tell()
+        start, lines_before, error = stream.tell(), reader.line_num, None
         try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            if header_line + reader.line_num > line:
+            if (cells := next(reader, None)) is None:
+                return
+        except csv.Error as caught:
+            cells, error = [], caught
+        line_count = reader.line_num - lines_before
+        if error or line_count > 1 or len(cells) < len(header):
+            end = stream.tell()
+            stream.seek(start)
+            lines = [stream.readline() for _ in range(line_count)]
+            if _quotes_are_text(lines, separator, len(header), key_column, is_closed=error is None):
+                cells, end, line_count = lines[0].rstrip("\n").split(separator), start + len(lines[0]), 1
+            elif error and line_count > 1:
                 raise SoundscapeError(
                     f"{where}, line {line}: a quote that opens here isn't closed properly ({error}). "
                     'Close it, and write a quote inside quoted text as "".'
                 ) from error
-            stream.seek(start)
-            yield _loosely_quoted(line, stream.readline(), separator, header, str(error))
-            continue
-        if cells is None:
-            return
+            elif error:
+                yield _loosely_quoted(line, lines[0], separator, header, str(error))
+            stream.seek(end)
         if any(cell.strip() for cell in cells) and [cell.strip() for cell in cells] != header:
             yield _csv_record(line, cells, header, separator)
+        line += line_count
+
+
+def _quotes_are_text(
+    lines: list[str], separator: str, columns: int, key_column: int, is_closed: bool
+) -> bool:
+    """Whether what csv took for one quoted row is plain rows, like Common Voice's `"Bring the ladder.`"""
+    rows = [line.rstrip("\n").split(separator) for line in lines if line.strip()][:2]
+    if separator in "\t|" and columns > 1 and rows and all(len(row) == columns for row in rows):
+        return len(rows) > 1 or is_closed
+    # Commas are common in text, so there only a file name like the first shows that a line is a row.
+    suffixes = [posixpath.splitext(row[key_column].strip())[1] for row in rows if len(row) > key_column]
+    return is_closed and len(suffixes) == 2 and suffixes[0] == suffixes[1] != ""
 
 
 def _loosely_quoted(line: int, text: str, separator: str, header: list[str], error: str) -> TableRow:

@@ -1,0 +1,79 @@
+"""The one place where a file's bytes become text."""
+
+import codecs
+import io
+import logging
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple, TextIO
+
+from soundscape_gen.errors import SoundscapeError
+
+log = logging.getLogger(__name__)
+
+# Stands for bytes that couldn't be decoded. Unlike U+FFFD, it can't occur in a valid file.
+UNDECODED = "\udcff"
+codecs.register_error("soundscape-gen", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Candidates that are never read: they only keep text in another script from passing for Windows-1252.
+# In a few rows chardet takes French for Windows-1251, so KOI8-R stands for Cyrillic.
+_OTHER_SCRIPTS = ("ascii", "gb18030", "big5hkscs", "cp932", "cp949", "koi8-r", "cp1253", "cp1256")
+_UNICODE_SAMPLE_BYTES = 64
+
+
+class Line(NamedTuple):
+    number: int
+    # Without white space around it. Of a line past the limit, only the start.
+    text: str
+    is_cut: bool
+
+
+def open_text(file: BinaryIO, *, windows_1252: bool = False) -> TextIO:
+    """A seekable file as a stream of text, with its line ends as they are. Closing it closes the file.
+
+    It is UTF-8 unless chardet finds another Unicode encoding or, where allowed, Windows-1252. Allowing that
+    costs a read of the whole file.
+    """
+    import chardet
+
+    read = (*_UNICODE, "cp1252") if windows_1252 else _UNICODE
+    sample = file.read(-1 if windows_1252 else _UNICODE_SAMPLE_BYTES)
+    file.seek(0)
+    found = chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,
+        include_encodings=(*read, *_OTHER_SCRIPTS) if windows_1252 else (*read, "ascii"),
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    return io.TextIOWrapper(file, found if found in read else "utf-8", "soundscape-gen", newline="")
+
+
+def decode_text(data: bytes, where: str, *, windows_1252: bool = False) -> str:
+    """All of a file's text, or an error that names the line. `where` names the file."""
+    with open_text(io.BytesIO(data), windows_1252=windows_1252) as file:
+        text = file.read()
+    if UNDECODED in text:
+        line = text.count("\n", 0, text.index(UNDECODED)) + 1
+        raise SoundscapeError(f"{where}, line {line}: not UTF-8 text. Save the file as UTF-8.")
+    if file.encoding == "cp1252" and not text.isascii():
+        line, sample = next((n, row) for n, row in enumerate(text.splitlines(), 1) if not row.isascii())
+        log.warning(
+            "%s, line %d: not UTF-8, so the file is read as Windows-1252: %.200r. "
+            "If those letters are wrong, save it as UTF-8.",
+            *(where, line, sample),
+        )
+    return text
+
+
+def filled_lines(file: TextIO, limit: int) -> Iterator[Line]:
+    """Stream the lines that aren't empty. No more than `limit` characters of one are held."""
+    number = 0
+    while text := file.readline(limit + 1):
+        number += 1
+        is_cut, rest = len(text) > limit, text
+        while len(rest) > limit and not rest.endswith(("\n", "\r")):
+            rest = file.readline(limit + 1)
+        # Files that were joined keep the byte-order mark of each.
+        if (text := text.lstrip("\ufeff").strip()) or is_cut:
+            yield Line(number, text, is_cut)
