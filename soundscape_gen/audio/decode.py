@@ -1,6 +1,7 @@
 """Any audio file to mono float32, block by block. The format is told from the content, not the name."""
 
 import io
+import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -13,6 +14,7 @@ import soundfile
 import soxr
 
 from soundscape_gen.audio.sound import MAX_CHANNELS, BadAudioError, Samples, Sound, as_float
+from soundscape_gen.formats.pointers import HEAD_BYTES, pointer_problem
 
 # Blocks of (samples, channels), each with its rate.
 Blocks = Iterator[tuple[Samples, int]]
@@ -21,24 +23,38 @@ SAMPLE_RATES = range(1_000, 768_001)
 _BLOCK_SAMPLES = 1 << 16
 # Only containers that hold their own audio: a playlist would open other files or addresses.
 _CONTAINERS = "mp3,ogg,mov,mp4,m4a,aac,flac,wav,w64,aiff,caf,matroska,webm"
+_RARE_CONTAINERS = (
+    "nistsphere,au,voc,ircam,sox,wv,ape,tta,tak,shn,dsf,mpc,mpc8,amr,ac3,eac3,dts,loas,"
+    "asf,avi,flv,rm,mpeg,mpegts"
+)
+# An ID3v2 header, with the tag's size.
+_ID3 = re.compile(rb"ID3[\x02-\x04]\0.([\0-\x7f]{4})", re.DOTALL)
+# A Xing header that counts frames and bytes, with the latter.
+_XING = re.compile(rb"(?:Xing|Info)\0{3}[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)
 # Decoders and headers disagree by the codec's delay and padding, which stay under this.
 _LENGTH_TOLERANCE_S = 0.2
 
 
-def decode(data: bytes | Path, sample_rate: int | None = None, *, most_s: float | None = None) -> Sound:
-    """Decode to mono, at `sample_rate` or else at the file's own; stop soon after `most_s` seconds."""
+def decode(
+    data: bytes | Path, sample_rate: int | None = None, *, most_s: float | None = None, lenient: bool = False
+) -> Sound:
+    """Decode to mono, at `sample_rate` or else at the file's own; stop soon after `most_s` seconds.
+
+    `lenient` also reads rare containers, such as NIST SPHERE, and files that were joined end to end, even at
+    different rates. A format 1 pool skips those, and must go on doing so to keep its plans.
+    """
 
     def blocks() -> Blocks:
         with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as file:
-            yield from read_channels(file)
+            yield from read_channels(file, lenient=lenient)
 
     return _to_mono(blocks, sample_rate, most_s)
 
 
-def read_channels(file: BinaryIO) -> Blocks:
+def read_channels(file: BinaryIO, *, lenient: bool = False) -> Blocks:
     """The file as it is, with all its channels and at its own rate."""
     try:
-        yield from _read(file)
+        yield from _read(file, lenient)
     except (av.FFmpegError, soundfile.SoundFileError) as error:
         cause = getattr(error, "strerror", None) or getattr(error, "error_string", None) or str(error)
         raise BadAudioError("corrupt", cause.rstrip(".")) from error
@@ -80,45 +96,53 @@ def _downmix(
 ) -> tuple[Sound, float, np.ndarray]:
     """The mean of the channels, or one channel; then its energy and that of each channel."""
     parts: list[Samples] = []
-    resampler, form, count = None, None, 0
+    resampler, form, seconds = None, None, 0.0
     mixed, by_channel = 0.0, np.zeros(1)
+
+    def flush() -> None:
+        if resampler:
+            parts.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+
     with closing(blocks):  # type: ignore[type-var]
         for block, rate in blocks:
             channels = block.shape[1]
-            if form is None:
+            if form != (rate, channels):
                 if rate not in SAMPLE_RATES or not 0 < channels <= MAX_CHANNELS:
                     raise BadAudioError("unsupported", f"{rate} Hz, {channels} channels")
-                form, by_channel = (rate, channels), np.zeros(channels)
-                if sample_rate not in (None, rate):
+                flush()
+                form, sample_rate = (rate, channels), sample_rate or rate
+                by_channel = np.pad(by_channel, (0, max(0, channels - len(by_channel))))
+                resampler = None
+                if sample_rate != rate:
                     resampler = soxr.ResampleStream(rate, sample_rate, 1, dtype="float32")
-            if form != (rate, channels):
-                raise BadAudioError("corrupt", "its rate or channel count changes part-way")
             if not np.isfinite(block).all():
                 raise BadAudioError("not finite", "it holds NaN or infinite samples")
             if channels == 1 or channel is not None:
-                mono = np.ascontiguousarray(block[:, channel or 0])
+                mono = np.ascontiguousarray(block[:, min(channel or 0, channels - 1)])
             else:
                 rows = np.ascontiguousarray(block.T)
                 mono = (rows / np.float32(channels)).sum(axis=0)
                 mixed += float(np.square(mono, dtype=np.float64).sum())
-                by_channel += np.square(rows, dtype=np.float64).sum(axis=1)
+                by_channel[:channels] += np.square(rows, dtype=np.float64).sum(axis=1)
             parts.append(resampler.resample_chunk(mono) if resampler else mono)
-            count += len(block)
-            if most_s is not None and count > (most_s + 1) * rate:
+            seconds += len(block) / rate
+            if most_s is not None and seconds > most_s + 1:
                 break
-    if form is None or not count:
+    if not (sample_rate and seconds):
         raise BadAudioError("empty", "it holds no samples")
-    if resampler:
-        parts.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-    return Sound(np.concatenate(parts), sample_rate or form[0]), mixed, by_channel
+    flush()
+    return Sound(np.concatenate(parts), sample_rate), mixed, by_channel
 
 
-def _read(file: BinaryIO) -> Blocks:
+def _read(file: BinaryIO, lenient: bool = False) -> Blocks:
     size = file.seek(0, io.SEEK_END)
     if not size:
         raise BadAudioError("empty", "the file has no bytes")
     file.seek(0)
-    magic = file.read(4)
+    head = file.read(HEAD_BYTES)
+    if problem := pointer_problem(head):
+        raise BadAudioError("not fetched", problem)
+    magic = head[:4]
     if magic == b"RIFF":
         _check_wav_is_whole(file, size)
     elif magic == b"OggS":
@@ -126,7 +150,7 @@ def _read(file: BinaryIO) -> Blocks:
     file.seek(0)
     if magic in (b"RIFF", b"RF64", b"fLaC") and _soundfile_reads(file):
         return _read_with_soundfile(file)
-    return _read_with_av(file)
+    return _read_with_av(file, lenient)
 
 
 def _soundfile_reads(file: BinaryIO) -> bool:
@@ -150,27 +174,40 @@ def _read_with_soundfile(file: BinaryIO) -> Blocks:
             raise _truncated(count / reader.samplerate, reader.frames / reader.samplerate)
 
 
-def _read_with_av(file: BinaryIO) -> Blocks:
-    has_mp3_header = _has_mp3_length_header(file)
-    options = {"format_whitelist": _CONTAINERS}
-    with av.open(_Unnamed(file), "r", container_options=options, metadata_errors="ignore") as container:
+def _read_with_av(file: BinaryIO, lenient: bool) -> Blocks:
+    has_mp3_header = _has_mp3_length_header(file, lenient)
+    options = {"format_whitelist": f"{_CONTAINERS},{_RARE_CONTAINERS}" if lenient else _CONTAINERS}
+    try:
+        container = av.open(_Unnamed(file), "r", container_options=options, metadata_errors="ignore")
+    except av.FFmpegError:
+        file.seek(0)
+        if not (lenient and _soundfile_reads(file)):
+            raise
+        yield from _read_with_soundfile(file)
+        return
+    with container:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise BadAudioError("corrupt", "it has no audio stream")
         stream = container.streams.audio[0]
         seconds = 0.0
         fifo = av.AudioFifo()
-        for frame in _frames(container, stream):
+        for frame in _frames(container, stream, lenient):
             frame.pts = None
             try:
                 fifo.write(frame)
             except ValueError as error:
-                raise BadAudioError("corrupt", "its rate or channel count changes part-way") from error
+                if not lenient:
+                    raise BadAudioError("corrupt", "its rate or channel count changes part-way") from error
+                yield from _drain(fifo)
+                fifo = av.AudioFifo()
+                fifo.write(frame)
             seconds += frame.samples / frame.sample_rate
             if fifo.samples >= _BLOCK_SAMPLES:
                 yield from _drain(fifo)
         yield from _drain(fifo)
         # Without its header, an mp3's duration is a guess from the bitrate.
-        states_length = has_mp3_header if container.format.name == "mp3" else "mp4" in container.format.name
+        name = container.format.name
+        states_length = has_mp3_header if name == "mp3" else "mp4" in name or name in ("nistsphere", "au")
         if states_length and stream.duration and stream.time_base:
             stated = float(stream.duration * stream.time_base)
             if seconds < stated - _LENGTH_TOLERANCE_S:
@@ -191,14 +228,30 @@ class _Unnamed:
             return -1
 
 
-def _frames(container: av.container.InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-    """Decoded frames. Tags and junk at either end are passed over; a hole in the middle is an error."""
-    started, failure = False, None
+def _frames(
+    container: av.container.InputContainer, stream: av.AudioStream, lenient: bool
+) -> Iterator[av.AudioFrame]:
+    """Decoded frames. Tags and junk at either end are passed over; a hole in the middle is an error.
+
+    `lenient` also passes over the tags between files that were joined.
+    """
+    started, failure, tag_left = False, None, 0
+    may_hold_tags = lenient and container.format.name in ("mp3", "aac")
     for packet in container.demux(stream):
+        is_at_tag = tag_left > 0
+        if may_hold_tags and packet.size:
+            # Parts of a cover picture can pass for frames, so the decoder mustn't see them.
+            tag_left -= packet.size
+            if tag_left >= 0:
+                continue
+            content = bytes(packet)
+            if tag := _ID3.search(content):
+                tag_left = tag.end() + _id3_size(tag[1]) - packet.size
+            is_at_tag = is_at_tag or bool(tag) or b"APETAGEX" in content
         try:
             frames = stream.decode(packet)
         except av.InvalidDataError as error:
-            failure = error
+            failure = failure if is_at_tag else error
             continue
         if frames:
             if started and failure and packet.size:
@@ -219,13 +272,20 @@ def _drain(fifo: av.AudioFifo) -> Blocks:
         yield (samples.T if frame.format.is_planar else samples.reshape(-1, channels)), frame.sample_rate
 
 
-def _has_mp3_length_header(file: BinaryIO) -> bool:
+def _has_mp3_length_header(file: BinaryIO, lenient: bool) -> bool:
     head = file.read(10)
     is_tagged = head.startswith(b"ID3")
-    file.seek(10 + sum(byte << 7 * (3 - place) for place, byte in enumerate(head[6:])) if is_tagged else 0)
+    start = file.seek(10 + _id3_size(head[6:]) if is_tagged else 0)
     first_frame = file.read(64)
+    size = file.seek(0, io.SEEK_END) - start
     file.seek(0)
+    if lenient and (xing := _XING.search(first_frame)) and size > int.from_bytes(xing[1]):
+        return False  # Another file follows, so FFmpeg ignores the header.
     return any(mark in first_frame for mark in (b"Xing", b"Info", b"VBRI"))
+
+
+def _id3_size(digits: bytes) -> int:
+    return sum(byte << 7 * (3 - place) for place, byte in enumerate(digits))
 
 
 def _check_wav_is_whole(file: BinaryIO, size: int) -> None:

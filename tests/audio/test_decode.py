@@ -68,6 +68,70 @@ def test_tags_after_an_mp3_are_no_damage():
     ).duration_s == pytest.approx(3, abs=0.05)
 
 
+def tagged(mp3, picture_bytes):
+    picture = np.random.default_rng(0).bytes(picture_bytes)
+    size = bytes(len(picture) >> shift & 127 for shift in (21, 14, 7, 0))
+    return b"ID3\4\0\0" + size + picture + mp3[mp3.index(b"\xff") :] + b"TAG" + bytes(125)
+
+
+JOINED = {
+    "tagged mp3s": lambda: FILES["mp3"]() * 2,
+    "mp3s with cover pictures": lambda: tagged(FILES["mp3"](), 100_000) * 2,
+    "mp3s at two rates": lambda: compressed(tone(8000), 8000, "mp3", "libmp3lame") + FILES["mp3"](),
+    "stereo, then mono": lambda: FILES["mp3"]() + compressed(tone(44100), 44100, "mp3", "libmp3lame"),
+}
+
+
+@pytest.mark.parametrize("kind", JOINED)
+def test_joined_files_are_read_whole_only_when_lenient(kind):
+    data = JOINED[kind]()
+    samples = decode(data, 16000, lenient=True).samples
+    assert len(samples) / 16000 == pytest.approx(6.1, abs=0.2)
+    for second in (samples[16000:32000], samples[-32000:-16000]):
+        assert np.abs(np.fft.rfft(second)).argmax() == 500
+        assert second.std() == pytest.approx(0.3 / np.sqrt(2), rel=0.15)
+    assert np.abs(samples).max() < 0.35
+    with pytest.raises(BadAudioError, match="corrupt"):
+        decode(data, 16000)
+
+
+@pytest.mark.parametrize("form", ["NIST", "AU", "VOC", "IRCAM", "PAF", "MAT5", "HTK"])
+def test_a_rare_container_is_read_only_when_lenient(form):
+    data = wav_bytes(tone(16000), 16000, form, "PCM_16")
+    assert decode(data, lenient=True).samples[:48000] == pytest.approx(tone(16000), abs=1e-4)
+    with pytest.raises(BadAudioError, match="corrupt"):
+        decode(data)
+
+
+def test_damage_is_still_corrupt_when_lenient():
+    mp3 = FILES["mp3"]()
+    hole = mp3[:9000] + b"\xff\xfb\x90\x00" + b"\xff" * 3000 + mp3[12000:]
+    cut = [wav_bytes(tone(16000), 16000, form, "PCM_16")[:50_000] for form in ("NIST", "AU")]
+    for data in (hole, mp3[: len(mp3) // 2], *cut):
+        with pytest.raises(BadAudioError, match="corrupt"):
+            decode(data, lenient=True)
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile a.mp3\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\na.mp3\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_is_never_followed(playlist, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.mp3").write_bytes(FILES["mp3"]())
+    (tmp_path / "list.m3u8").write_text(playlist)
+    with pytest.raises(BadAudioError, match="corrupt"):
+        decode(tmp_path / "list.m3u8", lenient=True)
+
+
+def test_a_git_lfs_pointer_is_named():
+    with pytest.raises(BadAudioError, match=r"Git LFS pointer.*git lfs pull"):
+        decode(b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 16044\n")
+
+
 def test_a_wav_that_was_written_to_a_pipe_is_read():
     data = bytearray(wav_bytes(tone(16000)))
     data[4:8] = data[40:44] = b"\xff" * 4
