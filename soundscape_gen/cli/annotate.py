@@ -1,6 +1,5 @@
 """The `annotate` command."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 import soundscape_gen
 from soundscape_gen.cli.options import request_fields
 from soundscape_gen.cli.output import say
-from soundscape_gen.errors import counted, listing
+from soundscape_gen.errors import SoundscapeError, counted, listing
 
 
 def annotate(
@@ -74,6 +73,7 @@ def annotate(
 
 
 def _read_prompt(path: Path) -> str:
-    from soundscape_gen.formats.text import decode_text
-
-    return re.sub(r"\r\n?", "\n", decode_text(path.read_bytes(), str(path)))
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise SoundscapeError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error

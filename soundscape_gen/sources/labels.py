@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from soundscape_gen.formats.recipe.sources import MEASURES, Condition, SourceConfig
-from soundscape_gen.formats.table import plain_name
 from soundscape_gen.formats.uaap import AGE_GROUPS, KEY_LABELS, Layer
 from soundscape_gen.languages import language_code
 from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
-from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup
+from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup, plain_name
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import DropError
 from soundscape_gen.sources.upstream import UPSTREAM, Derive

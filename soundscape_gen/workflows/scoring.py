@@ -10,7 +10,7 @@ from soundscape_gen.corpora.corpus import Corpus, ItemResult, Predictions, Scori
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import atomic_writer, json_line
-from soundscape_gen.formats.text import open_text
+from soundscape_gen.formats.jsonl import UTF16_MARKS
 from soundscape_gen.models.judge import Judge
 from soundscape_gen.scoring.comparison import Comparison, rank
 from soundscape_gen.scoring.score import Score
@@ -121,8 +121,10 @@ def _check_replaceable(details: Path) -> None:
     if not details.exists():
         return
     if details.is_file():
-        with open_text(details.open("rb")) as file:
-            start = file.read(1000).lstrip().partition("\n")[0]
+        with details.open("rb") as file:
+            head = file.read(1000)
+        encoding = "utf-16" if head.startswith(UTF16_MARKS) else "utf-8-sig"
+        start = head.decode(encoding, "replace").lstrip().partition("\n")[0]
         if '"outcome": ' in start or not start.startswith(("{", "[")):
             return
     raise SoundscapeError(
