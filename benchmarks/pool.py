@@ -18,7 +18,7 @@ import soundscape_gen
 from benchmarks.measuring import DATA, PROGRAM, median_run, report, run
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.sound import BadAudioError
-from soundscape_gen.pool import store
+from soundscape_gen.pool import cache, store
 
 
 def noise_wav(seed, seconds, rate=16000):
@@ -58,6 +58,37 @@ def mirror_speed(mirror, scratch):
         seconds / run(PROGRAM, "pool", "build", "soundscape-bench", "--mirror", mirror, "--workers", 1).cpu_s
     )
     report("the same as a whole command, with its imports", f"{speed:.0f}", "300", speed >= 300)
+
+
+def checking_cost(sources, scratch, clips=200):
+    """The CPU time of the checksums within `generate`: a difference of two runs would lose it in noise."""
+    os.environ["SOUNDSCAPE_GEN_CACHE"] = str(scratch / "checked")
+    soundscape_gen.build_pool("demo", sources=sources)
+    digest, spent = cache.digest, []
+
+    def timed(data):
+        start = time.process_time()
+        found = digest(data)
+        spent.append(time.process_time() - start)
+        return found
+
+    cache.digest = timed
+    # The first run pays for the imports. Few clips are the worse case, since most of their pieces are new.
+    for number, (form, count) in enumerate([("mp3", 2), ("mp3", clips), ("mp3", 10), ("wav", 10)]):
+        spent.clear()
+        settings, start = {"duration": {"uniform": [12, 60]}, "audio.format": form}, time.process_time()
+        soundscape_gen.generate(
+            "demo", scratch / f"checked-{number}", sources=sources, clips=count, settings=settings
+        )
+        share = sum(spent) / (time.process_time() - start)
+        if number:
+            report(
+                f"checking the cache: share of generating {count} {form} clips",
+                f"{share:.2%}",
+                "3%",
+                share < 0.03,
+            )
+    cache.digest = digest
 
 
 def write_tar(path, pieces):
@@ -124,10 +155,12 @@ def large_pool(scratch, pieces):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mirror", type=Path, default=DATA / "hub-mirror")
+    parser.add_argument("--sources", type=Path, default=DATA / "recordings")
     parser.add_argument("--pieces", type=int, default=100_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         mirror_speed(arguments.mirror, Path(scratch))
+        checking_cost(arguments.sources, Path(scratch))
         large_shards(Path(scratch))
         large_pool(Path(scratch), arguments.pieces)
 

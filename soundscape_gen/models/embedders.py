@@ -1,5 +1,6 @@
 """What tells how alike two captions are, chosen by name."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,14 +15,16 @@ from soundscape_gen.models.embedding_cache import EmbeddingCache
 from soundscape_gen.models.lexical import LexicalEmbedder
 from soundscape_gen.models.onnx_encoder import OnnxEncoder, encoder_files
 
+log = logging.getLogger(__name__)
+
 DEFAULT_EMBEDDER = "onnx-community/embeddinggemma-300m-ONNX"
 
 _CHOICES = (
     "Choose with --embedder: `lexical` (offline, no model), or a Hub repo or folder with an ONNX sentence "
     "encoder, such as Xenova/all-MiniLM-L6-v2."
 )
-# Raise it with any change to how a text becomes a vector.
-_CACHE_FORMAT = 1
+# Raise it with any change to how a text becomes a vector, or to how a vector is stored.
+_CACHE_FORMAT = 2
 _PAIRS_AT_ONCE = 2048
 
 
@@ -120,10 +123,13 @@ def _checksum(files: Mapping[str, Path]) -> str:
     """A folder's stand-in for a commit. It is remembered, since reading a gigabyte takes seconds."""
     stats = [(path, path.stat()) for path in files.values()]
     state = json_checksum([(str(path), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in stats])
-    note = cache_folder() / "embeddings" / f"{state[:32]}.checksum"
+    note = cache_folder() / "embeddings" / f"{state[:32]}.revision"
     with suppress(OSError):
-        return note.read_text()
+        checksum, _, proof = note.read_text("latin-1").partition(" ")
+        if proof == json_checksum(checksum):
+            return checksum
+        log.warning("%s is damaged, so the model's files are read again.", note)
     checksum = json_checksum({name: file_checksum(path) for name, path in files.items()})
     with suppress(OSError):  # EmbeddingCache reports a cache folder that can't be written.
-        write_atomically(note, checksum)
+        write_atomically(note, f"{checksum} {json_checksum(checksum)}")
     return checksum

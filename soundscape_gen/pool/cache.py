@@ -71,8 +71,18 @@ def write(name: str, chunks: Sequence[bytes]) -> Path:
     return root / name
 
 
+def upgrade(name: str, chunks: Sequence[bytes]) -> None:
+    """Replace a file by its newer form. The older serves too, so a read-only or full disk is no failure."""
+    with suppress(OSError):
+        _replace(pools_folder(), name, chunks)
+
+
 def write_record(name: str, record: dict[str, Any]) -> Path:
-    return write(name, [json.dumps({**record, "record_checksum": _record_checksum(record)}).encode()])
+    return write(name, [encode_record(record)])
+
+
+def encode_record(record: dict[str, Any]) -> bytes:
+    return json.dumps({**record, "record_checksum": _record_checksum(record)}).encode()
 
 
 def read_record(name: str) -> dict[str, Any] | None:

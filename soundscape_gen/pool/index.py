@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import mmap
-import os
 import pickle
 import secrets
 from collections import OrderedDict
@@ -151,8 +150,9 @@ class Pool:
         if facts["fingerprint"] != self.fingerprint or index.tobytes() != self.index.tobytes():
             raise ValueError("its index doesn't fit its pieces")
         facts["checksums"] = {name: _file_digest(self.folder / name) for name in files}
-        if self.folder.parent == cache.pools_folder() / "indexes" and os.access(self.folder, os.W_OK):
-            cache.write_record(f"indexes/{self.folder.name}/pool.json", {**self.facts, **facts})
+        if self.folder.parent == cache.pools_folder() / "indexes":
+            record = cache.encode_record({**self.facts, **facts})
+            cache.upgrade(f"indexes/{self.folder.name}/pool.json", [record])
 
 
 @lru_cache(maxsize=1)

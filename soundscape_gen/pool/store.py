@@ -81,7 +81,7 @@ class Store:
             return BadAudioError("unreadable", error.strerror or "")
         # Another worker may have written it meanwhile.
         was_damaged = self.is_damaged(checksum)
-        self._write(checksum, StoredPiece(measures, envelopes, samples))
+        cache.write(self._file_name(checksum), _encoded(StoredPiece(measures, envelopes, samples)))
         if was_damaged:
             source = audio if isinstance(audio, Path) else f"piece {checksum[:12]}"
             log.warning("The cached copy of %s was damaged, and has been decoded again.", source)
@@ -173,13 +173,11 @@ class Store:
             if not is_consistent(piece.measures, piece.envelopes, piece.samples, self.sample_rate):
                 return False
             _consistent.add(digest)
-        if os.access(cache.pools_folder() / self.name / checksum[:2], os.W_OK):
-            self._write(checksum, piece)
+        cache.upgrade(self._file_name(checksum), _encoded(piece))
         return True
 
-    def _write(self, checksum: str, piece: StoredPiece) -> None:
-        data = _HEADER.pack(_VERSION, *piece.measures) + piece.envelopes.tobytes() + piece.samples.tobytes()
-        cache.write(f"{self.name}/{checksum[:2]}/{checksum}", [data, cache.digest(data)])
+    def _file_name(self, checksum: str) -> str:
+        return f"{self.name}/{checksum[:2]}/{checksum}"
 
     @cached_property
     def _folders(self) -> list[str]:
@@ -191,6 +189,11 @@ class Store:
 
     def _size(self, frames: int) -> int:
         return _HEADER.size + frames * (8 + 2 * frame_samples(self.sample_rate))
+
+
+def _encoded(piece: StoredPiece) -> list[bytes]:
+    data = b"".join([_HEADER.pack(_VERSION, *piece.measures), piece.envelopes.data, piece.samples.data])
+    return [data, cache.digest(data)]
 
 
 def audio_checksum(audio: RawAudio) -> str:

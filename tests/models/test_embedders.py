@@ -16,6 +16,7 @@ from soundscape_gen import RewardScorer, SoundscapeError
 from soundscape_gen.hub import HubRepo
 from soundscape_gen.models.embedders import DEFAULT_EMBEDDER, load_embedder
 from soundscape_gen.models.onnx_encoder import OnnxEncoder
+from tests.read_only import with_read_only
 from tests.scoring_helpers import sound, speech
 
 WORDS = ["?", "a", "dog", "barks", "twice", "loud", "music", "and", "rain"]
@@ -163,6 +164,40 @@ def test_a_damaged_cache_is_reported_and_changes_nothing(tmp_path, cache, caplog
     next(cache.rglob("*.sqlite")).write_bytes(b"damaged" * 100)
     assert load_embedder(tmp_path).cosines([PAIR]) == expected
     assert caplog.text.count("without this cache") == 1
+
+
+@pytest.mark.parametrize("damage", ["a vector", "a page", "cut short", "the revision"])
+def test_damage_to_the_cache_is_repaired_in_one_run(tmp_path, cache, caplog, embedded, damage):
+    expected = load_embedder(write_encoder(tmp_path))
+    cosines = expected.cosines([PAIR])
+    [database], [note] = cache.rglob("*.sqlite"), cache.rglob("*.revision")
+    with closing(sqlite3.connect(database)) as connection:
+        [vector] = connection.execute("SELECT vector FROM vectors").fetchone()
+    data = database.read_bytes()
+    path, damaged = {
+        "a vector": (database, data.replace(vector, bytes(8) + vector[8:])),
+        "a page": (database, data[:4096] + bytes(4096) + data[8192:]),
+        "cut short": (database, data[: len(data) // 2]),
+        "the revision": (note, note.read_bytes()[:30]),
+    }[damage]
+    path.write_bytes(damaged)
+    for _ in range(2):
+        embedded.clear()
+        embedder = load_embedder(tmp_path)
+        assert (embedder.revision, embedder.cosines([PAIR])) == (expected.revision, cosines)
+    assert ([("damaged" in message) for message in caplog.messages], embedded) == ([True], [])
+
+
+def test_a_read_only_cache_goes_on_serving_after_a_new_text(tmp_path, cache, embedded):
+    expected = load_embedder(write_encoder(tmp_path)).cosines([PAIR])
+    embedded.clear()
+
+    def score():
+        embedder = load_embedder(tmp_path)
+        embedder.cosines([("music", "twice")])
+        return embedder.cosines([PAIR]), embedded
+
+    assert with_read_only(cache, score) == (expected, ["music", "twice"])
 
 
 def test_training_keeps_only_the_keys_texts_and_survives_pickling(tmp_path, cache):
