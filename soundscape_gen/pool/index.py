@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,8 @@ class Pool:
             )
             if "checksums" not in self.facts:
                 self._adopt()
-        except (FileNotFoundError, ValueError, EOFError, TypeError) as error:
+        # NumPy reads the header of an index as Python source.
+        except (FileNotFoundError, ValueError, EOFError, TypeError, SyntaxError, TokenError) as error:
             raise cache.DamageError(f"{folder} is damaged ({error})") from error
         self.frames_per_s = self.sample_rate / frame_samples(self.sample_rate)
         self._recent: OrderedDict[int, PoolPiece] = OrderedDict()

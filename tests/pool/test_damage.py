@@ -10,6 +10,7 @@ import pytest
 
 import soundscape_gen
 from soundscape_gen import SoundscapeError
+from soundscape_gen.parallel import Workers
 from soundscape_gen.pool import cache, store
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
@@ -96,8 +97,6 @@ def test_a_changed_letter_is_damage_too(recipe, split, tmp_path):
 
 def test_workers_repair_what_they_meet(recipe, split, tmp_path, monkeypatch):
     """Damage that comes after the main process has looked."""
-    from soundscape_gen.workflows.engines import Workers
-
     enter = Workers.__enter__
     monkeypatch.setattr(
         Workers, "__enter__", lambda self: (self.count > 1 and damage("pieces-*/*/*")) or enter(self)
@@ -190,7 +189,7 @@ def test_a_released_piece_is_checked_against_its_own_measures(released):
 @pytest.mark.parametrize("name", ["index.npy", "pieces.jsonl", "pool.json"])
 def test_a_released_index_is_checked_against_its_pieces(released, name):
     whole = (released / name).read_bytes()
-    for data in (zeroed(whole), zeroed(whole, len(whole) - 200), cut(whole), b""):
+    for data in (zeroed(whole), zeroed(whole, 30), zeroed(whole, len(whole) - 200), cut(whole), b""):
         (released / name).write_bytes(data)
         with pytest.raises(cache.DamageError):
             Pool(released)
