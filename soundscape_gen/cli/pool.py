@@ -73,7 +73,7 @@ def caption(
     say(f"Captioned {counted(done.captioned, 'piece')}; {done.cached:,} more were cached.")
     if done.unusable:
         say(f"{counted(done.unusable, 'caption')} had no whole sentence that fits the known facts.")
-    say("New splits use the captions. For one that exists, run `soundscape-gen rekey SPLIT --refresh`.")
+    say("New splits of this recipe use the captions. For an old one: `soundscape-gen rekey SPLIT --refresh`.")
 
 
 def _layer_line(layer: dict[str, Any]) -> str:

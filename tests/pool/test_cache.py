@@ -51,7 +51,7 @@ def test_captions_row_order_and_workers_are_outside_the_fingerprint(recordings, 
 
 
 @pytest.mark.parametrize("pattern", ["pieces-*/*/*", "indexes/*/pieces.jsonl", "indexes/*/index.npy"])
-def test_a_damaged_cache_mends_itself(recordings, empty_cache, pattern):
+def test_a_damaged_cache_repairs_itself(recordings, empty_cache, pattern):
     cache = empty_cache()
     before = pool(recordings).fingerprint
     path = next((cache / "pools/v1").glob(pattern))
