@@ -17,6 +17,7 @@ from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.window import mp3_spans
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Measured, Plan
+from soundscape_gen.render.fidelity import faint_events, lost_event, off_level_event
 from soundscape_gen.render.meter import Levels, read_blocks, read_makeup, read_mix
 from soundscape_gen.render.mixer import BLOCK_S, Mixer, amplitude
 
@@ -56,6 +57,10 @@ class Master:
         self.mixer = _with_makeup_gain(mixer) if mixer.plan.tail_samples else mixer
         self._reading = read_mix(self.mixer)
         self._check_floor()
+        # A plan that has been rendered before is part of a split, which must rebuild as it is.
+        self._is_new = mixer.plan.measured is None
+        if self._is_new:
+            self._check_levels()
 
     def samples(self) -> tuple[Plan, Samples]:
         """The plan with its `measured` block, and the mix as floats. It rejects what `write` rejects."""
@@ -66,7 +71,8 @@ class Master:
 
     def check_encoding(self) -> None:
         """Raise InaudibleError if `write` would. Few clips are at risk, and only those are encoded."""
-        if self._needs_whole_decode(self._first_gain()):
+        gain_db = self._first_gain()
+        if self._needs_whole_decode(gain_db) or self._faint_events(gain_db):
             with tempfile.TemporaryFile() as file:
                 self.write(file)
 
@@ -75,6 +81,26 @@ class Master:
 
         Decoding costs a third as much as encoding, so it is done only where a promise is at risk.
         """
+        plan = self._encode(file)
+        assert plan.measured
+        gain_db = plan.measured.master_gain_db
+        if (faint := self._faint_events(gain_db)) and (event := lost_event(self.mixer, faint, file, gain_db)):
+            key, way_out = f"{event.layer}.level_db", "Raise it"
+            if event.is_bed:
+                key, way_out = "bed.level_db", "Raise it, or lower bed.duck_db"
+            raise InaudibleError(
+                f"{key}: in {plan.clip_id}, {event.source} is too faint at {event.level_db:g} dB "
+                f"to survive in the {plan.format}. {way_out}.",
+                event.source,
+            )
+        return plan
+
+    def _faint_events(self, gain_db: float) -> list[int]:
+        if not self._is_new:
+            return []
+        return faint_events(self._plan, self._reading, gain_db, low_bitrate=not self._keeps_its_levels)
+
+    def _encode(self, file: BinaryIO) -> Plan:
         plan = self._plan
         gain_db = self._first_gain()
         for attempt in range(_ENCODINGS):
@@ -176,6 +202,18 @@ class Master:
                     f"under the floor of {plan.min_snr_db:g} dB. Lower the floor.",
                     event.source,
                 )
+
+    def _check_levels(self) -> None:
+        if found := off_level_event(self.mixer, self._reading):
+            event, error_db = found
+            key, way_out = f"{event.layer}.max_length", "Raise it"
+            if event.is_bed:
+                key, way_out = "bed.coverage", "Raise it, or lower bed.duck_db or bed.fade"
+            raise InaudibleError(
+                f"{key}: in {self._plan.clip_id}, {event.source} misses its level by {abs(error_db):.1f} dB "
+                f"once it is cut and faded. {way_out}.",
+                event.source,
+            )
 
     def _finished(self, gain_db: float, levels: Levels, *, decoded: bool) -> Plan:
         lufs, peak_db = levels.lufs(), levels.true_peak_db

@@ -49,6 +49,8 @@ class Reading:
     snr_db: tuple[float, ...]
     # Each event's K-weighted energy within its bounds.
     energies: list[float]
+    # By number, the loudness of each event that is cut, faded or ducked.
+    shaped_lufs: dict[int, float]
     # The mix, where the clip is one block, so that it needn't be rendered twice.
     mix: Samples | None
 
@@ -63,6 +65,7 @@ def read_mix(mixer: Mixer) -> Reading:
     settling, size = round(SETTLING_S * plan.sample_rate), frame_samples(plan.sample_rate)
     own, rest = [0.0] * len(plan.events), [0.0] * len(plan.events)
     envelopes, peaks, silence = [], [], np.zeros(settling, np.float32)
+    shaped: dict[int, list[Envelope]] = {n: [] for n, event in enumerate(plan.events) if event.shape}
     for start, stop in mixer.blocks():
         lead, tail = max(0, start - settling), min(plan.samples, stop + settling)
         mix, weighted = mixer.noise(lead, tail), np.zeros(tail - lead + settling, np.float32)
@@ -79,6 +82,8 @@ def read_mix(mixer: Mixer) -> Reading:
                 inside.append((number, begin - lead, filtered[begin - first : end - first]))
         for number, begin, filtered in inside:
             own[number] += energy(filtered)
+            if number in shaped:
+                shaped[number].append(envelope(filtered, size))
             filtered -= weighted[begin : begin + len(filtered)]
             rest[number] += energy(filtered)
         envelopes.append(envelope(weighted[start - lead : stop - lead], size))
@@ -90,7 +95,10 @@ def read_mix(mixer: Mixer) -> Reading:
         )
     by_second = np.concatenate(peaks)
     levels = Levels(np.concatenate(envelopes), decibels(float(by_second.max()) ** 2))
-    return Reading(levels, by_second, tuple(map(snr_db, own, rest)), own, mix if len(peaks) == 1 else None)
+    lufs = {number: scalable_loudness_lufs(np.concatenate(frames)) for number, frames in shaped.items()}
+    return Reading(
+        levels, by_second, tuple(map(snr_db, own, rest)), own, lufs, mix if len(peaks) == 1 else None
+    )
 
 
 def read_makeup(mixer: Mixer) -> list[float]:

@@ -9,8 +9,8 @@ import soundfile
 
 import soundscape_gen
 from soundscape_gen.audio.encode import encode
+from soundscape_gen.audio.reference_loudness import ReferenceMeter
 from soundscape_gen.split.checks import blocks
-from soundscape_gen.split.checks.meters import LoudnessMeter
 from tests.recordings import generate, heard, lines, sound, stems, write_lines
 
 FIXED = {"duration": 6, "sound_event.count": 1, "bed.kind": "music", "bed.level_db": -6}
@@ -193,7 +193,7 @@ def test_the_streaming_meter_reads_what_pyloudnorm_reads_of_the_whole(seconds, r
     samples = sound(1, seconds, rate)
     # From under the absolute gate, through the relative one.
     samples *= np.geomspace(1e-4, 1, len(samples), dtype=np.float32)
-    meter = LoudnessMeter(rate)
+    meter = ReferenceMeter(rate)
     for block in np.array_split(samples, 7):
         meter.add(block)
     assert meter.lufs() == pytest.approx(pyloudnorm.Meter(rate).integrated_loudness(samples), abs=1e-3)

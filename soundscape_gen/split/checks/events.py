@@ -7,19 +7,18 @@ import numpy as np
 
 from soundscape_gen.audio.encode import encode
 from soundscape_gen.audio.envelope import Envelope, audible_bounds, energy, frame_samples
+from soundscape_gen.audio.reference_loudness import ReferenceMeter
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import k_weighted, without_treble
 from soundscape_gen.formats.plan import REFERENCE_LUFS, Measured, Plan, PlanEvent
+from soundscape_gen.render.fidelity import LEVEL_TOLERANCE_DB, SHARE_TOLERANCE
 from soundscape_gen.render.meter import snr_db
 from soundscape_gen.split.checks.blocks import Expected, Replay, decoded_blocks
 from soundscape_gen.split.checks.keys import Findings
-from soundscape_gen.split.checks.meters import EnvelopeMeter, LoudnessMeter, StreamingFilter
+from soundscape_gen.split.checks.meters import EnvelopeMeter, StreamingFilter
 
 _SNR_ALLOWANCE_DB = 1
-_LEVEL_TOLERANCE_DB = 1.5
 _EDGE_TOLERANCE_FRAMES = 2
-# Of an event, the file must hold this share at least, and as much more at most.
-_LEAST_SHARE = 0.5
 _WINDOW_FRAMES = 10
 # The difference from the expected mix that no one needs to explain, as a share of the mix's energy.
 _NEGLIGIBLE = 0.01
@@ -44,7 +43,7 @@ def check_presence(heard: Iterable[Samples], expected: Replay[Expected], plan: P
             energies[number] += own
             found[number] += own + np.einsum("i,i->", part, _under(plan.events[number], difference, block))
     shares = np.divide(found, energies, out=np.zeros_like(found), where=energies > 0)
-    absent = np.flatnonzero(~(np.abs(shares - 1) <= 1 - _LEAST_SHARE)).tolist()
+    absent = np.flatnonzero(~(np.abs(shares - 1) <= SHARE_TOLERANCE)).tolist()
     for number in absent:
         event = describe(number, plan.events[number], plan)
         yield "events", f"{event} is not in the audio at that time: {shares[number]:.0%} of it is"
@@ -95,7 +94,7 @@ class _EventCheck:
         self._event, self._plan = event, plan
         # At the reference, where the planner levelled it: the standard's absolute gate depends on the gain.
         self._to_reference = np.float32(10 ** (-(master_gain_db + event.level_db) / 20))
-        self._loudness = LoudnessMeter(plan.sample_rate)
+        self._loudness = ReferenceMeter(plan.sample_rate)
         self._envelope = EnvelopeMeter(frame_samples(plan.sample_rate))
         self._weigh = StreamingFilter(k_weighted, plan.sample_rate)
         self._own = self._rest = 0.0
@@ -113,7 +112,7 @@ class _EventCheck:
             # `check_presence` reports it.
             return
         error_db = self._loudness.lufs() - REFERENCE_LUFS
-        if not abs(error_db) <= _LEVEL_TOLERANCE_DB:
+        if not abs(error_db) <= LEVEL_TOLERANCE_DB:
             yield "level", f"is at {event.level_db + error_db:.1f} dB, and its plan says {event.level_db:.1f}"
         level_db = snr_db(self._own, self._rest)
         if not event.is_bed and level_db < plan.min_snr_db - _SNR_ALLOWANCE_DB:

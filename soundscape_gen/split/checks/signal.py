@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, frame_samples
+from soundscape_gen.audio.reference_loudness import ReferenceMeter
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import k_weighted
 from soundscape_gen.formats.plan import Measured, Plan
 from soundscape_gen.render.meter import CONTOUR_FLOOR_DB, Levels
 from soundscape_gen.split.checks.blocks import Spans, block_ranges
 from soundscape_gen.split.checks.keys import Findings
-from soundscape_gen.split.checks.meters import EnvelopeMeter, LoudnessMeter, PeakMeter, StreamingFilter
+from soundscape_gen.split.checks.meters import EnvelopeMeter, PeakMeter, StreamingFilter
 
 _LOUDNESS_TOLERANCE_LU = 0.5
 # A clip that is said to be held back by the peak limit must come this near to it.
@@ -34,7 +35,7 @@ class Signal:
 
 def measure_signal(heard: Iterable[Samples], plan: Plan) -> Signal:
     rate = plan.sample_rate
-    loudness, peak, weigh = LoudnessMeter(rate), PeakMeter(), StreamingFilter(k_weighted, rate)
+    loudness, peak, weigh = ReferenceMeter(rate), PeakMeter(), StreamingFilter(k_weighted, rate)
     weighted, unexplained = EnvelopeMeter(frame_samples(rate)), EnvelopeMeter(frame_samples(rate))
     spans = Spans(plan, _SMEAR_SAMPLES, plan.tail_samples + _SMEAR_SAMPLES)
     for (start, stop), block in zip(block_ranges(plan), heard, strict=True):
