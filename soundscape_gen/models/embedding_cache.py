@@ -64,7 +64,7 @@ class EmbeddingCache:
             self._writable = self._recover(error)
 
     def _rows(self, hashes: list[bytes]) -> list[tuple[bytes, object]]:
-        rows = []
+        rows: list[tuple[bytes, object]] = []
         with closing(self._connect()) as database:
             for start in range(0, len(hashes), _KEYS_PER_QUERY):
                 some = hashes[start : start + _KEYS_PER_QUERY]
