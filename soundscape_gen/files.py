@@ -5,12 +5,12 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-TEMPORARY_NAME = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")
+TEMPORARY_NAME = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp")
 
 
 def cache_folder() -> Path:
@@ -37,18 +37,29 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         raise
 
 
+def remove_temporary_copies(path: Path) -> None:
+    """What killed runs left of `atomic_writer(path)`. The caller must be the only one that writes it."""
+    for found in path.parent.glob(".*.tmp"):
+        if (match := TEMPORARY_NAME.fullmatch(found.name)) and match[1] == path.name[:100]:
+            found.unlink()
+
+
 def write_atomically(path: Path, content: bytes | str) -> str:
     """Write a file, and return its checksum."""
     return write_chunks(path, [content.encode() if isinstance(content, str) else content])
 
 
-def write_chunks(path: Path, chunks: Iterable[bytes | memoryview]) -> str:
-    """Write a file that needn't fit in memory, and return its checksum."""
+def write_chunks(
+    path: Path, chunks: Iterable[bytes | memoryview], before: Callable[[str], None] | None = None
+) -> str:
+    """Write a file that needn't fit in memory, and return its checksum, which `before` gets first."""
     digest = hashlib.sha256()
     with atomic_writer(path) as file:
         for chunk in chunks:
             digest.update(chunk)
             file.write(chunk)
+        if before:
+            before(digest.hexdigest())
     return digest.hexdigest()
 
 

@@ -1,11 +1,11 @@
 """The file of predictions, which also holds the raw replies from which a run is resumed.
 
 While a run lasts, each reply is added to a journal beside the file. When it ends, the file is replaced
-whole and the journal removed; after a kill, the next run reads both.
+whole and the journal removed; after a kill, the next run reads both. The file is its own record: it is ours
+if a run takes over every byte of it, and is otherwise kept under another name.
 """
 
-import fcntl
-import logging
+import hashlib
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,11 +14,12 @@ from typing import Any, BinaryIO
 
 from pydantic import BaseModel, ValidationError
 
+from soundscape_gen.destination import created
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import json_line, write_chunks
+from soundscape_gen.files import json_line, remove_temporary_copies
 from soundscape_gen.formats.jsonl import parse_json, read_jsonl
-
-log = logging.getLogger(__name__)
+from soundscape_gen.locks import exclusive
+from soundscape_gen.ownership import OutputFolder
 
 
 class RawReply(BaseModel):
@@ -56,60 +57,68 @@ class Journal:
                 self._file.flush()
             return _merge(self.records, news)
 
-    def save(self, path: Path, order: Iterable[str]) -> None:
+    def save(self, output: OutputFolder, name: str, order: Iterable[str]) -> None:
         with self._lock:
             if self.records:
                 records = [self.records[item] for item in order if item in self.records]
                 for record in records:
                     if record.prediction is None and record.error is None:
                         record.error = "the run stopped before this item was finished."
-                write_chunks(path, (_line(record, self._id_field) for record in records))
+                output.write(name, (_line(record, self._id_field) for record in records))
             Path(self._file.name).unlink()
             self._file.close()
 
 
 @contextmanager
 def open_journal(
-    path: Path, id_field: str, settings: dict[str, Any], inputs: Mapping[str, Any], force: bool
+    path: Path,
+    id_field: str,
+    settings: dict[str, Any],
+    inputs: Mapping[str, Any],
+    force: bool,
+    sources: Iterable[Path] = (),
 ) -> Iterator[Journal]:
-    """`inputs` maps each item's id, in order, to a function that gives the checksum of its input."""
+    """`inputs` maps each item's id, in order, to a function that gives the checksum of its input.
+
+    `sources` are the corpus's files, which are never replaced.
+    """
     if path.exists() and not path.is_file():
         raise SoundscapeError(f"{path}: not a file. Name the JSONL file to write, such as model.jsonl.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f"{path.name}.unfinished")
-    with aside.open("a+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SoundscapeError(
-                f"{path}: another run is writing it. Wait for it, or choose another file."
-            ) from None
+    aside, output = path.with_name(f"{path.name}.unfinished"), OutputFolder(path.parent)
+    with created(path.parent), exclusive(path.with_name(f".{path.name}.lock"), path):
         records: dict[str, JournalEntry] = {}
-        try:
-            for source, lines in ((path, _saved_lines(path)), (aside, _journal_lines(file))):
-                try:
-                    earlier = _resumable(lines, id_field, settings, inputs)
-                except _ForeignError as error:
-                    if not force:
-                        raise SoundscapeError(
-                            f"{source}: {error}. Choose another file, or pass --force to replace it."
-                        ) from None
-                    log.info("Replacing %s: %s.", source, error)
-                    if source == aside:
-                        file.truncate(0)
-                else:
-                    for record in earlier:
-                        _merge(records, record)
-        except BaseException:
-            if not aside.stat().st_size:
-                aside.unlink()
-            raise
-        file.write(b"\n")  # Ends the line that a kill may have cut short.
-        journal = Journal(file, id_field, records)
-        try:
-            yield journal
-        finally:
-            journal.save(path, inputs)
+        with suppress(_ForeignError, ValidationError, KeyError):
+            output.add([(path.name, _checksum_as_written(path, id_field))])
+        foreign = []
+        for source, lines in ((path, _saved_lines(path)), (aside, _journal_lines(aside))):
+            try:
+                for record in _resumable(lines, id_field, settings, inputs):
+                    _merge(records, record)
+            except _ForeignError as error:
+                output.protect([source.name], sources)
+                if not force:
+                    raise SoundscapeError(
+                        f"{source}: {error}. Choose another file, or pass --force to set it aside."
+                    ) from None
+                foreign.append(source.name)
+        for name in foreign:
+            output.set_aside(name)
+        remove_temporary_copies(path)
+        with aside.open("ab") as file:
+            file.write(b"\n")  # Ends the line that a kill may have cut short.
+            journal = Journal(file, id_field, records)
+            try:
+                yield journal
+            finally:
+                journal.save(output, path.name, inputs)
+
+
+def _checksum_as_written(path: Path, id_field: str) -> str:
+    """Of what the file would hold if we had written its records. A user's additions are not among them."""
+    digest = hashlib.sha256()
+    for line in _saved_lines(path):
+        digest.update(_line(JournalEntry.model_validate({**line, "id": line[id_field]}), id_field))
+    return digest.hexdigest()
 
 
 class _ForeignError(Exception):
@@ -123,9 +132,10 @@ def _saved_lines(path: Path) -> Iterator[dict[str, Any]]:
         raise _ForeignError(str(error).removeprefix(f"{path}, ").rstrip(".")) from None
 
 
-def _journal_lines(file: BinaryIO) -> Iterator[dict[str, Any]]:
-    file.seek(0)
-    for line in file:
+def _journal_lines(path: Path) -> Iterator[dict[str, Any]]:
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        if line and not line.startswith(b"{"):
+            raise _ForeignError("`annotate` didn't write it")
         with suppress(SoundscapeError):  # A line that a kill cut short.
             yield parse_json(line, "")
 
@@ -141,7 +151,7 @@ def _resumable(
             raise _ForeignError("`annotate` didn't write it for this corpus") from None
         if record.id not in inputs:
             raise _ForeignError(f"it holds {record.id!r:.60}, which this corpus doesn't have")
-        # A failure that brought no reply cost nothing, and other settings may be what mends it.
+        # A failure that brought no reply cost nothing, and other settings may be what fixes it.
         if not record.replies:
             continue
         for name, value in settings.items():

@@ -55,7 +55,7 @@ def annotate(
 
     `endpoint` is an OpenAI-compatible server, whose key is read from OPENAI_API_KEY; without one, `model`
     is a Whisper model to run here. `prompt` replaces the instruction, and `parameters` are further fields
-    of each request. `limit` takes only the first items. `force` replaces the output of another job.
+    of each request. `limit` takes only the first items. `force` sets the output of another job aside.
     """
     if corpus not in TASKS:
         raise SoundscapeError(f"There is no corpus {corpus!r}. {suggestion(corpus, TASKS)}")
@@ -77,7 +77,8 @@ def annotate(
     inputs = {item.id: cache(partial(_checksum, item)) for item in items}
     wanted = items[:limit]
     path = Path(output).expanduser()
-    with closing(annotator), open_journal(path, task.id_field, settings, inputs, force) as journal:
+    local = {item.location.root for item in items if isinstance(item.location.root, Path)}
+    with closing(annotator), open_journal(path, task.id_field, settings, inputs, force, local) as journal:
         finished = {name for name, record in journal.records.items() if record.prediction is not None}
         lacking = [item for item in wanted if item.id not in finished]
         with progress_bar(len(lacking), "annotate", " items", progress and bool(lacking)) as bar:

@@ -3,9 +3,12 @@
 import soundscape_gen
 from soundscape_gen.cli import options
 from soundscape_gen.cli.output import say
+from soundscape_gen.cli.score import Force
 
 
-def report(split: options.SplitArgument, workers: options.WorkerCount = None) -> None:
+def report(split: options.SplitArgument, workers: options.WorkerCount = None, force: Force = False) -> None:
     """Write index.html into a split, to see and hear its clips."""
-    page = soundscape_gen.write_report(split, workers=options.worker_count(workers), progress=True)
+    page = soundscape_gen.write_report(
+        split, workers=options.worker_count(workers), force=force, progress=True
+    )
     say(f"Open {page} in a browser.")

@@ -54,6 +54,9 @@ JudgeParam = Annotated[
 Seed = Annotated[int, typer.Option(metavar="S", help="Seed of the intervals and tests.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page to open in a browser.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Keep a file of yours that is in the way under another name.")
+]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")]
 
 
@@ -75,6 +78,7 @@ def score(
     seed: Seed = 0,
     as_json: Json = False,
     markdown: Markdown = False,
+    force: Force = False,
 ) -> None:
     """Score a model's predictions, and show where it fails."""
     from soundscape_gen.workflows import scoring
@@ -92,6 +96,7 @@ def score(
         endpoint=endpoint,
         judge_parameters=request_fields("--judge-param", judge_param),
         seed=seed,
+        force=force,
     )
     _show(result, as_json, markdown)
 
@@ -111,6 +116,7 @@ def compare(
     seed: Seed = 0,
     as_json: Json = False,
     markdown: Markdown = False,
+    force: Force = False,
 ) -> None:
     """Rank models, and test which differences are real."""
     from soundscape_gen.workflows import scoring
@@ -135,6 +141,7 @@ def compare(
         endpoint=endpoint,
         judge_parameters=request_fields("--judge-param", judge_param),
         seed=seed,
+        force=force,
     )
     _show(result, as_json, markdown)
 

@@ -10,7 +10,7 @@ from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, rttm, seglst, webdataset
 from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.held_out import CLIP_LIST, is_held_out
-from soundscape_gen.split.layout import ANSWERS, CARD, CLIP_FILE, CORRECTIONS, MANIFEST, PLANS, RECIPE
+from soundscape_gen.split.layout import CLIP_FILE, PAGE, TABLES
 from soundscape_gen.split.location import Location
 
 Writer = Callable[[Clips, Path], None]
@@ -21,15 +21,10 @@ _FILES: dict[str, Writer] = {
     "seglst": seglst.write,
     "lhotse": lhotse.write,
 }
-# Each with the names that its files have.
-_FOLDERS: dict[str, tuple[Writer, re.Pattern[str]]] = {
-    "jams": (jams.write, re.compile(r"clip_\d+\.jams")),
-    "audacity": (audacity.write, re.compile(r"clip_\d+\.txt")),
-    "webdataset": (webdataset.write, re.compile(r"shard_\d+\.tar")),
-}
+_FOLDERS: dict[str, Writer] = {"jams": jams.write, "audacity": audacity.write, "webdataset": webdataset.write}
 FORMATS = (*_FILES, *_FOLDERS, "hub")
 
-_TABLES = (ANSWERS, PLANS, CORRECTIONS, RECIPE, MANIFEST, CARD, CLIP_LIST, "index.html")
+_TABLES = (*TABLES, CLIP_LIST, PAGE)
 _SPLIT_FILE = re.compile("|".join([CLIP_FILE.pattern, "pages/.+", *map(re.escape, _TABLES)]))
 
 
@@ -45,7 +40,7 @@ def export_split(
     """Write a split in another tool's format, and return the file or folder.
 
     `answers=False` makes `hub` a held-out test. `captions` gives `dcase` a class for each caption.
-    `force` replaces an output that holds something else.
+    `force` replaces an earlier output, and keeps a file of the user's that is in the way under another name.
     """
     if format not in FORMATS:
         raise SoundscapeError(f"There is no format {format!r}. {suggestion(format, FORMATS)}")
@@ -57,7 +52,7 @@ def export_split(
     if format == "hub":
         folder = Path(split).expanduser()
         _check_source(Location(folder), path)
-        with staged_folder(path, _SPLIT_FILE, force) as draft:
+        with staged_folder(path, force=force, listed=hub.listed_in(path)) as draft:
             hub.write(folder, draft, answers)
         return path
     if format == "lhotse" and not path.name.endswith(lhotse.SUFFIXES):
@@ -67,11 +62,11 @@ def export_split(
     _check_source(Location.find(split), path)
     clips = Clips.open(split)
     if format in _FOLDERS:
-        write, ours = _FOLDERS[format]
-        stage = staged_folder(path, ours, force)
+        write = _FOLDERS[format]
+        stage = staged_folder(path, force=force)
     else:
         write = partial(dcase.write, captions=True) if captions else _FILES[format]
-        stage = staged_file(path, force)
+        stage = staged_file(path.resolve() if path.is_symlink() else path, force=force)
     with stage as draft:
         write(clips, draft)
     return path

@@ -1,18 +1,23 @@
 """A folder for `hf upload`: the split without its stems and pages, or its audio alone as a held-out test."""
 
+import hashlib
 import logging
 import math
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.export import webdataset
 from soundscape_gen.export.held_out import CLIP_LIST, held_out_card, held_out_manifest
 from soundscape_gen.files import file_checksum, json_document, json_line, write_atomically, write_chunks
+from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.recipe.plain_yaml import parse_yaml
+from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.split.card import dataset_card
+from soundscape_gen.split.corrections import corrections_text, stored_corrections
 from soundscape_gen.split.layout import (
     ANSWERS,
     CARD,
@@ -23,7 +28,8 @@ from soundscape_gen.split.layout import (
     Layout,
     read_plans,
 )
-from soundscape_gen.split.manifest import Manifest
+from soundscape_gen.split.manifest import MAX_MANIFEST_BYTES, Manifest, read_manifest
+from soundscape_gen.split.owned import listed_files
 from soundscape_gen.split.publish import key_document, write_tables
 from soundscape_gen.split.reader import finished_manifest
 from soundscape_gen.split.shards import read_file, write_shard
@@ -56,6 +62,28 @@ def write(split: Path, folder: Path, answers: bool) -> None:
         _finish_split(split, manifest, folder, layout, checksums)
     else:
         _finish_held_out(split, manifest, folder, layout, checksums)
+
+
+def listed_in(folder: Path) -> dict[str, str]:
+    """The checksums of the split or held-out test that a folder holds. Its manifest is the record of them."""
+    try:
+        manifest = read_manifest(folder)
+    except (SoundscapeError, OSError):
+        return _listed_in_held_out(folder)
+    listed = dict(listed_files(folder, manifest))
+    # Corrections give answers away, so they go too, unless the user has written in the file.
+    with suppress(SoundscapeError):
+        listed[CORRECTIONS] = hashlib.sha256(corrections_text(stored_corrections(folder))).hexdigest()
+    return listed
+
+
+def _listed_in_held_out(folder: Path) -> dict[str, str]:
+    try:
+        manifest = Manifest.model_construct(**read_json(folder / MANIFEST, MAX_MANIFEST_BYTES))
+        card = hashlib.sha256(held_out_card(manifest).encode()).hexdigest()
+        return {**manifest.checksums, CARD: card, MANIFEST: file_checksum(folder / MANIFEST)}
+    except (SoundscapeError, OSError, AttributeError, KeyError, TypeError):
+        return {}
 
 
 def _layout(manifest: Manifest, answers: bool) -> Layout:
@@ -102,7 +130,7 @@ def _finish_split(
     for name in manifest.checksums.keys() & {RECIPE, CORRECTIONS}:
         shutil.copyfile(split / name, folder / name)
         checksums[name] = manifest.checksums[name]
-    write_tables(folder, layout, read_plans(split), checksums)
+    write_tables(OutputFolder(folder), layout, read_plans(split), checksums)
     changes = {"shard_clips": layout.shard_clips, "stems_per": None}
     published = manifest.model_copy(update={**changes, "checksums": dict(sorted(checksums.items()))})
     write_atomically(folder / MANIFEST, json_document(published.model_dump()))

@@ -1,7 +1,6 @@
 """Turn a generated split into a corpus of reasoning questions."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, groupby
 from pathlib import Path
@@ -30,7 +29,6 @@ log = logging.getLogger(__name__)
 _Balance = Callable[[Sequence[Question], Rng], list[Question]]
 _BALANCES: dict[str, _Balance] = {"soundmind": as_claims, "iq2-qa": as_queries}
 _ORIGIN = "origin.json"
-_OURS = r"\w+/(metadata\.jsonl|audio/clip_\d+\.\w+|\d+/(annotation\.json|question\.wav|answer_[01]\.wav))"
 
 
 def questions(
@@ -74,9 +72,7 @@ def questions(
                 audio = manifest.layout.audio(plan_from_json(clip.plan, str(source / PLANS)))
                 yield write_debate(clip, about_it, into, source, audio)
 
-    # --force removes only what an earlier run wrote, never a published corpus of the same layout.
-    earlier = re.compile(_OURS if (folder / _ORIGIN).is_file() else "")
-    with staged_folder(folder, earlier, force) as draft:
+    with staged_folder(folder, force=force) as draft:
         into = draft / own_folder
         write_chunks(into / METADATA, (json_line(row).encode() for row in rows(into)))
         origin = {"format_version": 1, "name": manifest.name, "layout": layout, "seed": seed}

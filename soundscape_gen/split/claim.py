@@ -1,22 +1,39 @@
 """Taking a folder for a split: an empty one, one that holds this same split, or any with --force."""
 
+import hashlib
 import shutil
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from soundscape_gen.destination import LOCK
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import TEMPORARY_NAME, json_document, write_atomically
+from soundscape_gen.files import TEMPORARY_NAME, file_checksum, json_document, write_atomically
 from soundscape_gen.formats.jsonl import read_json
-from soundscape_gen.formats.recipe.load import load_recipe
+from soundscape_gen.formats.recipe.load import load_recipe, portable_yaml
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.split.draft import MARK, Draft, UnitRecord, remove_stale_files
-from soundscape_gen.split.layout import ANSWERS, CARD, CORRECTIONS, MANIFEST, PLANS, RECIPE, WORK, read_plans
-from soundscape_gen.split.lock import LOCK
+from soundscape_gen.ownership import OutputFolder, add_to_journal
+from soundscape_gen.split.draft import Draft, UnitRecord
+from soundscape_gen.split.layout import (
+    ANSWERS,
+    CARD,
+    CORRECTIONS,
+    JOURNAL,
+    MANIFEST,
+    MARK,
+    PLANS,
+    RECIPE,
+    RECORDS,
+    RUN,
+    WAITING,
+    WORK,
+    read_plans,
+)
 from soundscape_gen.split.manifest import Manifest, SplitHeader, read_manifest
+from soundscape_gen.split.owned import MARK_TEXT, remove_temporary_files, split_output, temporary_files
 
-_RUN = "run.json"
 _WAY_OUT = "Choose another folder with -o, or pass --force to replace it."
 # What a file browser leaves in a folder that it has shown.
 _LITTER = (".DS_Store", "Thumbs.db")
@@ -33,15 +50,27 @@ class ExistingSplit:
     # Of the split as it was last finished, if it ever was.
     manifest: Manifest | None
     is_finished: bool
+    # The run stopped while it was removing the split before, so the clips that are there aren't its own.
+    is_clearing: bool = False
 
 
-def existing_split(folder: Path) -> ExistingSplit | None:
-    manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
-    if (run := folder / WORK / _RUN).is_file():
-        data = read_json(run)
-        return ExistingSplit(
-            load_recipe(data["recipe"]), SplitHeader(**data["about"]), manifest, is_finished=False
-        )
+@dataclass(frozen=True)
+class Claim:
+    """What a run may do with a folder."""
+
+    output: OutputFolder
+    force: bool
+    # The split to go on with, or None to start again.
+    resumed: ExistingSplit | None = None
+    # Corrections and an edited card stay in force if only the number of clips differs.
+    is_same_split: bool = False
+
+
+def existing_split(folder: Path, manifest: Manifest | None) -> ExistingSplit | None:
+    if (folder / RUN).is_file():
+        data = read_json(folder / RUN)
+        about, is_clearing = SplitHeader(**data["about"]), data.get("clearing", False)
+        return ExistingSplit(load_recipe(data["recipe"]), about, manifest, False, is_clearing)
     if manifest is None:
         return None
     return ExistingSplit(
@@ -60,65 +89,82 @@ def differences(recipe: Recipe, about: SplitHeader, other: ExistingSplit) -> lis
     return found
 
 
-def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool) -> ExistingSplit | None:
-    """Decide, changing nothing. Returns the split to go on with, or None to start afresh."""
-    ours = {LOCK, WORK, MARK, *_LITTER}
-    content = [
-        path.name
-        for path in folder.iterdir()
-        if path.name not in ours and not TEMPORARY_NAME.fullmatch(path.name)
-    ]
+def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool) -> Claim:
+    """Decide, changing nothing."""
+    check_work_folder(folder)
+    manifest = held = None
     try:
-        held = existing_split(folder)
+        manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
+        held = existing_split(folder, manifest)
     except (SoundscapeError, FileNotFoundError) as error:
-        if force:
-            return None
-        raise SoundscapeError(
-            f"{folder} holds something that can't be read as a split ({error}). {_WAY_OUT}"
-        ) from error
-    if held is None:
-        if content and not force:
+        if not force:
             raise SoundscapeError(
-                f"{folder} holds {listing(sorted(content))}, and no split of ours. {_WAY_OUT}"
-            )
-        return None
+                f"{folder} holds something that can't be read as a split ({error}). {_WAY_OUT}"
+            ) from error
+    afresh = Claim(split_output(folder, manifest), force)
+    if held is None:
+        ignored = {LOCK, WORK, MARK, *_LITTER, *temporary_files(folder)}
+        if not force and (content := sorted({path.name for path in folder.iterdir()} - ignored)):
+            raise SoundscapeError(f"{folder} holds {listing(content)}, and no split of ours. {_WAY_OUT}")
+        return afresh
+    afresh.output.add(Draft(folder, held.about).recorded_files())
     found = differences(recipe, about, held)
+    if _has_edited_settings(folder, held):
+        found.append(f"its {RECIPE} was edited, and no longer says how its clips were made")
+    afresh = replace(afresh, is_same_split=not found)
     if held.about.part != about.part or held.about.first_clip != about.first_clip:
         found.append(f"it is {_part(held.about)}, not {_part(about)}")
     elif _has_clips_past(folder, held, about):
         found.append(f"it has {held.about.clips:,} clips, not {about.clips:,}")
     if not found:
         # A forced run that was interrupted must not throw its own work away.
-        return None if force and held.is_finished else held
-    has_work = held.manifest or any((folder / WORK).glob("records/*.json"))
+        return afresh if held.is_clearing or (force and held.is_finished) else replace(afresh, resumed=held)
+    has_work = held.manifest or any((folder / RECORDS).glob("*.json"))
     if has_work and not force:
         raise SoundscapeError(f"{folder} holds another split: {listing(found, most=6)}. {_WAY_OUT}")
-    return None
+    return afresh
 
 
-def begin(draft: Draft, recipe: Recipe, recipe_text: str, held: ExistingSplit | None) -> None:
-    """Mark the folder as unfinished; then clear it, or make records of the clips that it has."""
-    folder = draft.folder
-    (folder / WORK).mkdir(exist_ok=True)
-    if held is None:
-        # In this order, so that no kill leaves the old clips under the new recipe.
-        (folder / MANIFEST).unlink(missing_ok=True)
-        (folder / WORK / _RUN).unlink(missing_ok=True)
-        for path in (folder / WORK).iterdir():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        if (folder / "index.html").is_file() and (folder / PLANS).is_file():
-            shutil.rmtree(folder / "pages", ignore_errors=True)
-        for name in (PLANS, ANSWERS, CORRECTIONS, CARD, RECIPE, "index.html"):
-            (folder / name).unlink(missing_ok=True)
-        remove_stale_files(folder, keep={})
+def begin(draft: Draft, claimed: Claim, recipe: Recipe, recipe_text: str, inputs: Iterable[Path]) -> None:
+    """Move the user's files out of the way and mark the folder as unfinished.
+
+    Then remove the split that it held, or make records of the clips that stay. Any refusal comes first.
+    """
+    folder, output, resumed = draft.folder, claimed.output, claimed.resumed
+    has_recipe = (folder / RECIPE).is_file() and (folder / RECIPE).read_bytes() == recipe_text.encode()
+    tables = [MANIFEST, PLANS, ANSWERS, MARK, *[RECIPE] * (not has_recipe)]
+    edits = [] if claimed.is_same_split else [CARD, CORRECTIONS]
+    names = [*tables, *edits, *_clip_names(draft, recipe.audio.format)]
+    stale = [] if resumed else [name for name in output.recorded if name != RECIPE]
+    theirs = output.in_the_way([*names, *_clip_folders(draft)])
+    output.protect([*names, *theirs, *stale], inputs)
+    if not claimed.force:
+        # A file of this split that is damaged or was edited is made again, and kept.
+        output.refuse(
+            [name for name in theirs if not (resumed and (name in tables or name in output.recorded))]
+        )
+    for name in theirs:
+        # The next run may have to read a table, so it stays until its replacement is ready.
+        if not (resumed and name in tables):
+            output.set_aside(name)
+
+    remove_temporary_files(folder)
     settings = {key: value for key, value in recipe.written().items() if key not in ("sources", "exclude")}
-    write_atomically(
-        folder / WORK / _RUN, json_document({"recipe": settings, "about": draft.about.model_dump()})
-    )
-    write_atomically(folder / MARK, "This split is unfinished. Run the same command again to finish it.\n")
-    write_atomically(folder / RECIPE, recipe_text)
-    if held and held.manifest and (folder / PLANS).is_file():
-        adopt(draft, folder, held.manifest.checksums)
+    run = {"recipe": settings, "about": draft.about.model_dump()}
+    if not resumed:
+        add_to_journal(folder / JOURNAL, output.entries())
+        write_atomically(folder / RUN, json_document({**run, "clearing": True}))
+        for name in (RECORDS, WAITING):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder / name)
+        for name in stale:
+            output.remove(name)
+    write_atomically(folder / RUN, json_document(run))
+    output.write(MARK, [MARK_TEXT])
+    if not has_recipe:
+        output.write(RECIPE, [recipe_text.encode()])
+    if resumed and resumed.manifest and (folder / PLANS).is_file():
+        adopt(draft, folder, resumed.manifest.checksums)
 
 
 def adopt(draft: Draft, split: Path, checksums: dict[str, str]) -> None:
@@ -133,13 +179,55 @@ def adopt(draft: Draft, split: Path, checksums: dict[str, str]) -> None:
             )
 
 
+def _clip_names(draft: Draft, audio_format: str) -> Iterator[str]:
+    """The names that the run may write and that are taken, on some file systems in another letter case."""
+    for pattern in ("clips/*", "stems/*/*", "shards/*"):
+        for path in draft.folder.glob(pattern):
+            name = path.relative_to(draft.folder).as_posix().lower()
+            if draft.layout.may_write(name, draft.about.indexes, audio_format):
+                yield name
+
+
+def _clip_folders(draft: Draft) -> Iterator[str]:
+    """A name in each folder that the run needs, to find a file that stands in the folder's place."""
+    if draft.layout.shard_clips:
+        yield "shards/*"
+        return
+    yield "clips/*"
+    if draft.layout.stems_per:
+        yield "stems/*"
+        yield from (f"stems/{path.name}/*" for path in draft.folder.glob("stems/clip_*[0-9]"))
+
+
+def check_work_folder(folder: Path) -> None:
+    """It is removed whole at the end."""
+    work, ours = folder / WORK, {folder / name for name in (RUN, JOURNAL, RECORDS, WAITING)}
+    found = work.iterdir() if work.is_dir() and not work.is_symlink() else [work] * work.exists()
+    if any(
+        path not in ours and path.name not in _LITTER and not TEMPORARY_NAME.fullmatch(path.name)
+        for path in found
+    ):
+        raise SoundscapeError(
+            f"{work} is not the work folder of a split, which needs that name. Move it away."
+        )
+
+
+def _has_edited_settings(folder: Path, held: ExistingSplit) -> bool:
+    """Comments and the number of clips don't count. An unfinished run has its settings in the work folder."""
+    if held.manifest is None or (folder / RUN).is_file():
+        return False
+    text = portable_yaml(held.recipe.model_copy(update={"clips": held.manifest.clips}))
+    found = file_checksum(folder / RECIPE), hashlib.sha256(text.encode()).hexdigest()
+    return held.manifest.checksums.get(RECIPE) not in found
+
+
 def _has_clips_past(folder: Path, held: ExistingSplit, about: SplitHeader) -> bool:
-    """Lowering the aim of an unfinished run loses nothing, unless it has got further already."""
+    """Lowering --clips of an unfinished run loses nothing, unless it has got further already."""
     if held.about.clips <= about.clips:
         return False
     if held.manifest and held.manifest.clips > about.clips:
         return True
-    for path in (folder / WORK).glob("records/*.json"):
+    for path in (folder / RECORDS).glob("*.json"):
         kind, _, number = path.stem.partition("_")
         if (int(number) + 1) * (about.shard_clips or 1 if kind == "shard" else 1) > about.indexes.stop:
             return True

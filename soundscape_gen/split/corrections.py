@@ -1,5 +1,6 @@
 """Corrections to the labels of pieces, as `rekey --corrections` takes them and a split keeps them."""
 
+import codecs
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.files import json_line, write_atomically
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.uaap import KEY_LABELS, LABELS
+from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.sources.fields import as_text, plain_name
 from soundscape_gen.sources.labels import MAX_LABEL_CHARS, labels_of, normal_label
 from soundscape_gen.sources.table import check_table_size, read_table
@@ -35,7 +37,7 @@ def read_corrections(path: Path) -> Corrections:
             if plain_name(name) in _ASIDES:
                 continue
             if not (label := _FIELDS.get(plain_name(name))):
-                hint = "Who speaks decides the timeline: mend the source and generate again."
+                hint = "Who speaks decides the timeline: correct the source and generate again."
                 hint = hint if plain_name(name).startswith("speaker") else suggestion(name, LABELS)
                 raise SoundscapeError(f"{where}: {name!r:.60} is no label that can be corrected. {hint}")
             if isinstance(value, dict | list) or len(str(value)) > MAX_LABEL_CHARS:
@@ -59,13 +61,38 @@ def stored_corrections(folder: Path) -> Corrections:
     return read_corrections(folder / CORRECTIONS) if (folder / CORRECTIONS).is_file() else {}
 
 
-def store_corrections(folder: Path, corrections: Corrections) -> None:
-    if corrections:
-        lines = (
-            json_line({"source": source, **dict(sorted(corrections[source].items()))})
-            for source in sorted(corrections)
-        )
-        write_atomically(folder / CORRECTIONS, "".join(lines))
+def combined(earlier: Corrections, later: Corrections) -> Corrections:
+    return {source: {**earlier.get(source, {}), **later.get(source, {})} for source in {**earlier, **later}}
+
+
+def add_corrections(folder: Path, corrections: Corrections) -> Corrections:
+    """Store them, and return all that the split has. A file that the user has written in is only added to."""
+    path, stored = folder / CORRECTIONS, stored_corrections(folder)
+    every = combined(stored, corrections)
+    if every == stored:
+        return every
+    text = path.read_bytes() if path.is_file() else b""
+    if text == corrections_text(stored):
+        write_atomically(path, corrections_text(every))
+    elif (
+        text.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b'{"')
+        and text.decode(errors="ignore").encode() == text
+    ):
+        news = {
+            source: changes for source, changes in corrections.items() if every[source] != stored.get(source)
+        }
+        write_atomically(path, text + b"\n" * (not text.endswith(b"\n")) + corrections_text(news))
+    else:
+        # It isn't JSON lines in UTF-8, so ours can't follow it.
+        OutputFolder(folder).write(CORRECTIONS, [corrections_text(every)])
+    return every
+
+
+def corrections_text(corrections: Corrections) -> bytes:
+    lines = (
+        {"source": source, **dict(sorted(corrections[source].items()))} for source in sorted(corrections)
+    )
+    return "".join(map(json_line, lines)).encode()
 
 
 def relabelled(plan: Plan, corrections: Corrections, labels: Mapping[str, dict[str, str]]) -> Plan:

@@ -2,25 +2,27 @@
 
 Each finished unit (a clip, or a shard) has a record in the work folder, with its plans and checksums.
 A record is written before its files take their place, and counts only while they match it.
+Workers replace files without looking: `claim.begin` has moved the user's out of the way.
 """
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from soundscape_gen.audio.encode import float_wav_header
-from soundscape_gen.files import TEMPORARY_NAME, atomic_writer, file_checksum, write_atomically, write_chunks
+from soundscape_gen.files import atomic_writer, file_checksum, write_atomically, write_chunks
 from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json, plan_to_json
+from soundscape_gen.ownership import Entry, OutputFolder, add_to_journal
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer, amplitude
-from soundscape_gen.split.layout import RECIPE, WORK, Layout, clip_files
-from soundscape_gen.split.manifest import Manifest, SplitHeader
+from soundscape_gen.split.layout import CLIP_FILE, JOURNAL, RECIPE, RECORDS, WAITING, Layout
+from soundscape_gen.split.manifest import SplitHeader
+from soundscape_gen.split.owned import mark_finished
 from soundscape_gen.split.publish import key_document, update_keys, write_manifest, write_tables
-from soundscape_gen.split.shards import read_file, shard_members, write_shard
-
-MARK = "UNFINISHED.txt"
+from soundscape_gen.split.shards import read_file, shard_chunks, shard_members
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Draft:
     @property
     def _clip_root(self) -> Path:
         """Clips that are bound for a shard wait in the work folder until it is full."""
-        return self.folder / WORK / "waiting" if self.layout.shard_clips else self.folder
+        return self.folder / WAITING if self.layout.shard_clips else self.folder
 
     def record(self, name: str) -> UnitRecord | None:
         path = self._record_path(name)
@@ -55,6 +57,17 @@ class Draft:
         data = {"plans": [plan_to_json(plan) for plan in record.plans], "checksums": record.checksums}
         write_atomically(self._record_path(name), json.dumps(data))
 
+    def recorded_files(self) -> Iterator[Entry]:
+        """For a run that a release without a journal began."""
+        for path in () if (self.folder / JOURNAL).exists() else (self.folder / RECORDS).glob("*.json"):
+            record = self.record(path.stem)
+            yield from record.checksums.items() if record else ()
+
+    def note(self, name: str, checksum: str) -> None:
+        """Record a file of the split as ours, before it takes its place."""
+        if CLIP_FILE.fullmatch(name):
+            add_to_journal(self.folder / JOURNAL, [(name, checksum)])
+
     def has_clip(self, record: UnitRecord) -> bool:
         return _intact(self._clip_root, self.layout.members(record.plans[0]), record)
 
@@ -65,9 +78,10 @@ class Draft:
             plan = master.write(file)
             file.flush()
             checksums = {layout.audio(plan): file_checksum(Path(file.name))}
-            checksums[layout.key(plan)] = write_atomically(root / layout.key(plan), key_document(plan))
+            self.note(layout.audio(plan), checksums[layout.audio(plan)])
+            checksums[layout.key(plan)] = self._write(root, layout.key(plan), [key_document(plan)])
             for name, numbers in layout.stems(plan).items():
-                checksums[name] = write_chunks(root / name, _stem(master.mixer, plan, numbers))
+                checksums[name] = self._write(root, name, _stem(master.mixer, plan, numbers))
             self.keep(plan.clip_id, UnitRecord([plan], checksums))
 
     def has_shard(self, clips: range) -> bool:
@@ -96,14 +110,16 @@ class Draft:
         layout, shard = self.layout, self.layout.shard(clips.start)
         plans = [plan for index in clips for plan in self._finished(clip_id(index)).plans]
         paths = [self._clip_root / name for plan in plans for name in layout.members(plan)]
-        checksum = write_shard(self.folder / shard, ((path.name, path.read_bytes()) for path in paths))
+        checksum = self._write(
+            self.folder, shard, shard_chunks((path.name, path.read_bytes()) for path in paths)
+        )
         self.keep(layout.unit(clips.start), UnitRecord(plans, {shard: checksum}))
         for plan in plans:
             self._record_path(plan.clip_id).unlink()
         shutil.rmtree(self._clip_root / shard)
 
-    def finish(self, relabel: Callable[[Plan], Plan], before: Manifest | None) -> None:
-        """Write what follows from all the plans, and take away the mark."""
+    def finish(self, output: OutputFolder, relabel: Callable[[Plan], Plan]) -> None:
+        """Write what follows from all the plans, and mark the split as finished."""
         checksums = {RECIPE: file_checksum(self.folder / RECIPE)}
 
         def plans() -> Iterator[Plan]:
@@ -111,16 +127,21 @@ class Draft:
                 name = self.layout.unit(clips.start)
                 record = self._finished(name)
                 if (fresh := [relabel(plan) for plan in record.plans]) != record.plans:
-                    update_keys(self.folder, self.layout, fresh, record.checksums)
+                    output.add(record.checksums.items())
+                    update_keys(output, self.layout, fresh, record.checksums)
                     self.keep(name, UnitRecord(fresh, record.checksums))
                 checksums.update({file: record.checksums[file] for file in self.layout.files(fresh)})
                 yield from fresh
 
-        tally = write_tables(self.folder, self.layout, plans(), checksums)
-        write_manifest(self.folder, self.about, tally, checksums, before)
-        remove_stale_files(self.folder, keep=checksums)
-        (self.folder / MARK).unlink(missing_ok=True)
-        shutil.rmtree(self.folder / WORK)
+        tally = write_tables(output, self.layout, plans(), checksums)
+        write_manifest(output, self.about, tally, checksums)
+        for name in output.recorded.keys() - checksums.keys():
+            if CLIP_FILE.fullmatch(name):
+                output.remove(name)
+        mark_finished(output)
+
+    def _write(self, root: Path, name: str, chunks: Iterable[bytes | memoryview]) -> str:
+        return write_chunks(root / name, chunks, partial(self.note, name))
 
     def _finished(self, name: str) -> UnitRecord:
         record = self.record(name)
@@ -131,19 +152,7 @@ class Draft:
         return record
 
     def _record_path(self, name: str) -> Path:
-        return self.folder / WORK / "records" / f"{name}.json"
-
-
-def remove_stale_files(folder: Path, keep: dict[str, str]) -> None:
-    """Remove clip files other than those to keep, and what a killed run left half written. Nothing else."""
-    for name in [name for name in clip_files(folder) if name not in keep]:
-        (folder / name).unlink()
-    for pattern in (".*", "clips/.*", "stems/*/.*", "shards/.*"):
-        for path in [path for path in folder.glob(pattern) if TEMPORARY_NAME.fullmatch(path.name)]:
-            path.unlink(missing_ok=True)
-    for path in [*folder.glob("stems/clip_*"), folder / "stems", folder / "clips", folder / "shards"]:
-        if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
-            path.rmdir()
+        return self.folder / RECORDS / f"{name}.json"
 
 
 def _intact(root: Path, names: list[str], record: UnitRecord) -> bool:

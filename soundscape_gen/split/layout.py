@@ -9,7 +9,7 @@ from pathlib import Path
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.formats.recipe.schema import StemsPer
-from soundscape_gen.formats.uaap import event_type
+from soundscape_gen.formats.uaap import EVENT_TYPES, LAYERS, event_type
 
 ANSWERS = "answers.jsonl"
 PLANS = "plans.jsonl"
@@ -17,11 +17,22 @@ CORRECTIONS = "corrections.jsonl"
 RECIPE = "recipe.yaml"
 MANIFEST = "manifest.json"
 CARD = "README.md"
-# It is there for as long as the split is being written.
+PAGE = "index.html"
+TABLES = (ANSWERS, PLANS, CORRECTIONS, RECIPE, MANIFEST, CARD)
+# These are there for as long as the split is being written.
+MARK = "UNFINISHED.txt"
 WORK = ".unfinished"
+RUN = f"{WORK}/run.json"
+JOURNAL = f"{WORK}/written"
+RECORDS = f"{WORK}/records"
+WAITING = f"{WORK}/waiting"
 
 # All that generating can put into clips/, stems/ and shards/.
-CLIP_FILE = re.compile(r"clips/clip_\d+\.(mp3|wav|flac|json)|stems/clip_\d+/\w+\.wav|shards/shard_\d+\.tar")
+_STEM = "|".join([r"\d+_(?:{})".format("|".join(EVENT_TYPES)), *LAYERS, "noise"])
+CLIP_FILE = re.compile(
+    rf"clips/clip_(?P<clip>\d+)\.(?P<suffix>mp3|wav|flac|json)|stems/clip_(?P<stem>\d+)/(?:{_STEM})\.wav"
+    r"|shards/shard_(?P<shard>\d+)\.tar"
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,17 @@ class Layout:
     def files(self, unit: list[Plan]) -> list[str]:
         """The files on disk that hold a unit."""
         return [self.shard(unit[0].index)] if self.shard_clips else self.members(unit[0])
+
+    def may_write(self, name: str, clips: range, audio_format: str) -> bool:
+        """Whether one of these clips may need that name. Which stems a clip has isn't known beforehand."""
+        if not (match := CLIP_FILE.fullmatch(name)):
+            return False
+        if self.shard_clips:
+            index = int(match["shard"] or -1) * self.shard_clips
+            return index in clips and name == self.shard(index)
+        is_written = match["suffix"] in (audio_format, "json") or bool(match["stem"] and self.stems_per)
+        number = match["clip"] or match["stem"]
+        return is_written and int(number) in clips and clip_id(int(number)) == f"clip_{number}"
 
     def _folder(self, plan: Plan) -> str:
         return self.shard(plan.index) if self.shard_clips else "clips"

@@ -16,7 +16,7 @@ from soundscape_gen.pool.captions import has_voice_caption
 from soundscape_gen.split.layout import MANIFEST, Layout
 
 FORMAT_VERSION = 1
-_MAX_MANIFEST_BYTES = 2**32
+MAX_MANIFEST_BYTES = 2**32
 
 
 class SplitHeader(BaseModel):
@@ -61,7 +61,7 @@ class Manifest(SplitHeader):
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
-    data = read_json(path, _MAX_MANIFEST_BYTES)
+    data = read_json(path, MAX_MANIFEST_BYTES)
     version = data.get("format_version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise NewerFormatError(

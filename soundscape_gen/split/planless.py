@@ -2,14 +2,15 @@
 
 import logging
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.files import json_document, json_line, write_atomically
+from soundscape_gen.files import json_document, json_line
 from soundscape_gen.formats.jsonl import read_json, read_jsonl
+from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.split.layout import ANSWERS
+from soundscape_gen.split.owned import remove_temporary_files
 from soundscape_gen.split.rekey import Rekeyed
 
 log = logging.getLogger(__name__)
@@ -35,22 +36,19 @@ def mirror_keys(folder: Path) -> Rekeyed:
         text = "".join(map(json_line, merged.values()))
     except ValueError as error:
         raise SoundscapeError(
-            f"{folder}: a key holds NaN or Infinity, which JSON doesn't have. Mend it."
+            f"{folder}: a key holds NaN or Infinity, which JSON doesn't have. Fix it."
         ) from error
     outranked = [
         clip for clip, line in lines.items() if any(merged[clip][name] != line[name] for name in line)
     ]
     if outranked:
-        backup = next(path for n in range(1, 10**6) if not (path := folder / f"{ANSWERS}.{n}.bak").exists())
-        shutil.copyfile(folder / ANSWERS, backup)
-        log.warning(
-            "%s differed from clips/ in %s. The old file is now %s.", ANSWERS, listing(outranked), backup.name
-        )
+        log.warning("%s differed from clips/ in %s.", ANSWERS, listing(outranked))
+    remove_temporary_files(folder)
     if any(clip not in lines for clip in files) or outranked:
-        write_atomically(folder / ANSWERS, text)
+        OutputFolder(folder).write(ANSWERS, [text.encode()])
     for clip in lines.keys() - files.keys():
         key = {name: value for name, value in lines[clip].items() if name != "audio"}
-        write_atomically(folder / "clips" / f"{clip}.json", json_document(key))
+        OutputFolder(folder).write(f"clips/{clip}.json", [json_document(key).encode()])
     return Rekeyed(len(merged), len(lines.keys() ^ files.keys()) + len(outranked))
 
 

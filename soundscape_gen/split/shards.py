@@ -13,15 +13,15 @@ from soundscape_gen.files import write_chunks
 
 def write_shard(path: Path, members: Iterable[tuple[str, bytes]]) -> str:
     """Return the shard's checksum."""
+    return write_chunks(path, shard_chunks(members))
 
-    def chunks() -> Iterator[bytes]:
-        for name, content in members:
-            header = tarfile.TarInfo(name)
-            header.size = len(content)
-            yield from (header.tobuf(tarfile.USTAR_FORMAT), content, bytes(-len(content) % tarfile.BLOCKSIZE))
-        yield bytes(2 * tarfile.BLOCKSIZE)
 
-    return write_chunks(path, chunks())
+def shard_chunks(members: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+    for name, content in members:
+        header = tarfile.TarInfo(name)
+        header.size = len(content)
+        yield from (header.tobuf(tarfile.USTAR_FORMAT), content, bytes(-len(content) % tarfile.BLOCKSIZE))
+    yield bytes(2 * tarfile.BLOCKSIZE)
 
 
 def shard_members(path: Path) -> dict[str, tuple[int, int]]:

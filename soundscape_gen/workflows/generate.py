@@ -3,8 +3,8 @@
 import logging
 import math
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,13 @@ from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.split.claim import begin, claim
 from soundscape_gen.split.corrections import relabelled, stored_corrections
 from soundscape_gen.split.draft import Draft
-from soundscape_gen.split.lock import locked
+from soundscape_gen.split.lock import writable
 from soundscape_gen.split.manifest import SplitHeader
 from soundscape_gen.split.reader import Split
 from soundscape_gen.version import __version__
 from soundscape_gen.workflows.engines import engine_named
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
-from soundscape_gen.workflows.production import Job, check_disk_space, produce
+from soundscape_gen.workflows.production import Job, check_disk_space, produce, source_files
 from soundscape_gen.workflows.source_locations import remember
 
 log = logging.getLogger(__name__)
@@ -69,45 +69,25 @@ def generate(
     folder = Path(output) if output is not None else _default_folder(resolved, part)
     about = _about(resolved, pool, indexes, part, stems)
     with writable(folder):
-        held = claim(folder, resolved, about, force=force)
+        claimed = claim(folder, resolved, about, force=force)
+        held = claimed.resumed
         if held and held.about.stems_per:
             about = about.model_copy(update={"stems_per": held.about.stems_per})
         draft = Draft(folder.absolute(), about)
         check_disk_space(draft, trial)
-        begin(draft, resolved, portable_yaml(resolved), held)
+        inputs = chain(_recipe_file(recipe), source_files(catalogue))
+        begin(draft, claimed, resolved, portable_yaml(resolved), inputs)
         remember(folder, pool.fingerprint, catalogue)
         with runner:
             produce(Job(draft, resolved, pool), runner, progress)
         corrections = stored_corrections(folder)
         # Clips from an earlier run take the labels that the sources have now, as a run from nothing would.
         draft.finish(
-            lambda plan: relabelled(plan, corrections, _labels(plan, pool) if held else {}),
-            held.manifest if held else None,
+            claimed.output, lambda plan: relabelled(plan, corrections, _labels(plan, pool) if held else {})
         )
     split = Split(folder)
-    _remark(split.manifest["summary"])
+    _log_warnings(split.manifest["summary"])
     return split
-
-
-@contextmanager
-def writable(folder: Path) -> Iterator[None]:
-    """Make and lock a folder. One that was made in vain is removed."""
-    if folder.exists() and not folder.is_dir():
-        raise SoundscapeError(f"{folder} is a file. Name a folder with -o.")
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with locked(folder):
-            yield
-    except OSError as error:
-        raise SoundscapeError(
-            f"{error.filename or folder}: {error.strerror or error}. "
-            "Finished clips are kept: mend that, and run the same command again."
-        ) from error
-    finally:
-        with suppress(OSError):
-            if is_new:
-                folder.rmdir()
 
 
 def part_indexes(recipe: Recipe, part: tuple[int, int] | None) -> range:
@@ -155,6 +135,11 @@ def _about(
     )
 
 
+def _recipe_file(recipe: RecipeLike) -> list[Path]:
+    paths = [] if isinstance(recipe, Mapping) else [Path(recipe).expanduser()]
+    return [path for path in paths if path.is_file()]
+
+
 def _default_folder(recipe: Recipe, part: tuple[int, int] | None) -> Path:
     name = re.sub(r"[^\w-]+", "-", recipe.name).strip("-")[:60] or "split"
     return Path("output") / (f"{name}-part-{part[0]}-of-{part[1]}" if part else name)
@@ -164,7 +149,7 @@ def _labels(plan: Plan, pool: Pool) -> dict[str, dict[str, str]]:
     return {event.source: pool.piece(pool.row_of[event.source]).info.labels for event in plan.events}
 
 
-def _remark(summary: dict[str, Any]) -> None:
+def _log_warnings(summary: dict[str, Any]) -> None:
     if reused := summary["pieces_reused"]:
         log.warning(
             "The pool is too small to give each clip its own pieces: %s reused, one of them in %d clips.",
@@ -173,7 +158,7 @@ def _remark(summary: dict[str, Any]) -> None:
         )
     if left_out := summary["events_left_out"]:
         log.warning(
-            "%s left out, for want of a place within mix.min_snr_db and mix.max_at_once.",
+            "%s left out: no position met mix.min_snr_db and mix.max_at_once.",
             counted(left_out, "event"),
         )
     if uncaptioned := summary["pieces_without_voice_caption"]:

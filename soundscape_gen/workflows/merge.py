@@ -1,6 +1,7 @@
 """Parts → the split that a single run would have written."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from soundscape_gen.files import file_checksum, write_chunks
 from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.split.claim import ExistingSplit, begin, claim, differences, existing_split
-from soundscape_gen.split.corrections import Corrections, relabelled, store_corrections, stored_corrections
+from soundscape_gen.split.corrections import Corrections, add_corrections, relabelled, stored_corrections
 from soundscape_gen.split.draft import Draft, UnitRecord
 from soundscape_gen.split.layout import PLANS, RECIPE, read_plans
+from soundscape_gen.split.lock import writable
 from soundscape_gen.split.reader import Split, finished_manifest
-from soundscape_gen.workflows.generate import writable
 from soundscape_gen.workflows.production import check_disk_space
 
 
@@ -29,17 +30,17 @@ def merge(
     corrections = _corrections([part for part, _ in held])
     about = first.about.model_copy(update={"first_clip": 0, "clips": first.recipe.clips, "part": None})
     with writable(folder):
-        before = claim(folder, first.recipe, about, force=force)
+        claimed = claim(folder, first.recipe, about, force=force)
         draft = Draft(folder.absolute(), about)
         check_disk_space(draft, list(islice(read_plans(first_folder), 25)))
-        begin(draft, first.recipe, (first_folder / RECIPE).read_bytes().decode(), before)
-        corrections = {**stored_corrections(folder), **corrections}
-        store_corrections(folder, corrections)
+        recipe_text = (first_folder / RECIPE).read_bytes().decode()
+        begin(draft, claimed, first.recipe, recipe_text, [part for part, _ in held])
+        corrections = add_corrections(folder, corrections)
         with progress_bar(about.clips, "merge", " clips", progress) as bar:
             for part, one in held:
                 for record in _copied(part, one, draft):
                     bar.update(len(record.plans))
-        draft.finish(lambda plan: relabelled(plan, corrections, {}), before.manifest if before else None)
+        draft.finish(claimed.output, lambda plan: relabelled(plan, corrections, {}))
     return Split(folder)
 
 
@@ -48,7 +49,8 @@ def _in_order(folders: list[Path]) -> list[tuple[Path, ExistingSplit]]:
         raise SoundscapeError("Name the folders of the parts to merge.")
     held: dict[int, tuple[Path, ExistingSplit]] = {}
     for folder in folders:
-        manifest, one = finished_manifest(folder), existing_split(folder)
+        manifest = finished_manifest(folder)
+        one = existing_split(folder, manifest)
         if one is None or manifest.part is None:
             raise SoundscapeError(
                 f"{folder} is a whole split, not a part. Parts come from `generate --part K/N`."
@@ -97,10 +99,15 @@ def _corrections(parts: list[Path]) -> Corrections:
             for label, text in changes.items():
                 if known.setdefault(label, text) != text:
                     raise SoundscapeError(
-                        f"{part} corrects the {label} of {source} otherwise than a part before it. "
-                        "Rekey them alike."
+                        f"{part} corrects the {label} of {source} differently from an earlier part. "
+                        "Rekey both with the same corrections."
                     )
     return merged
+
+
+def _check_copy(original: Path, expected: str, found: str) -> None:
+    if found != expected:
+        raise SoundscapeError(f"{original} doesn't match its checksum. Run that part's `generate` again.")
 
 
 def _copied(part: Path, held: ExistingSplit, draft: Draft) -> Iterator[UnitRecord]:
@@ -113,10 +120,9 @@ def _copied(part: Path, held: ExistingSplit, draft: Draft) -> Iterator[UnitRecor
         for name, checksum in record.checksums.items():
             target = draft.folder / name
             if not (target.is_file() and file_checksum(target) == checksum):
+                draft.note(name, checksum)
                 with (part / name).open("rb") as file:
-                    if write_chunks(target, iter(lambda: file.read(2**20), b"")) != checksum:
-                        raise SoundscapeError(
-                            f"{part / name} doesn't match its checksum. Run that part's `generate` again."
-                        )
+                    chunks = iter(lambda: file.read(2**20), b"")
+                    write_chunks(target, chunks, partial(_check_copy, part / name, checksum))
         draft.keep(layout.unit(unit[0].index), record)
         yield record

@@ -4,8 +4,10 @@ import logging
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from soundscape_gen.compose.planner import Planner
 from soundscape_gen.errors import SoundscapeError, counted
@@ -16,6 +18,7 @@ from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
+from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import clip_files
 from soundscape_gen.workflows.audible import AudibleClips
@@ -98,6 +101,22 @@ def produce(job: Job, engine: Engine, progress: bool) -> None:
             _current.clear()
     if made < len(indexes):
         log.info("Kept %s that the folder already had.", counted(len(indexes) - made, "clip"))
+
+
+def source_files(catalogue: Catalogue) -> Iterator[Path]:
+    """The local sources' folders, and the recordings and shards in them, which no output may replace."""
+    for name in catalogue.recipe.sources:
+        # A split can be rebuilt from the cache when its sources are gone.
+        with suppress(SoundscapeError):
+            storage = catalogue.open(name).storage
+            if not (folder := getattr(storage, "folder", None)):
+                continue
+            yield folder
+            for shard in storage.shards():
+                if shard.name:
+                    yield folder / shard.name
+                else:
+                    yield from (row.audio for row in shard.rows(0) if isinstance(row.audio, Path))
 
 
 def check_disk_space(draft: Draft, samples: Sequence[Plan]) -> None:

@@ -1,18 +1,22 @@
 """Plans + sources → the split's audio again."""
 
+import os
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from soundscape_gen.files import write_atomically
 from soundscape_gen.formats.recipe.load import PathLike, load_recipe
 from soundscape_gen.parallel import Workers
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.split.claim import adopt, begin, claim
-from soundscape_gen.split.corrections import relabelled, store_corrections, stored_corrections
+from soundscape_gen.split.corrections import add_corrections, relabelled, stored_corrections
 from soundscape_gen.split.draft import Draft
-from soundscape_gen.split.layout import RECIPE, read_plans
+from soundscape_gen.split.layout import CORRECTIONS, RECIPE, read_plans
+from soundscape_gen.split.lock import writable
 from soundscape_gen.split.reader import Split, finished_manifest
-from soundscape_gen.workflows.generate import tool_versions, writable
-from soundscape_gen.workflows.production import Job, check_disk_space, produce
+from soundscape_gen.workflows.generate import tool_versions
+from soundscape_gen.workflows.production import Job, check_disk_space, produce, source_files
 from soundscape_gen.workflows.source_locations import fetch, locate, missing_from, pieces_of, remember
 
 
@@ -44,20 +48,23 @@ def rebuild(
     corrections = stored_corrections(origin)
     about = manifest.about().model_copy(update={"versions": tool_versions()})
     with writable(folder):
-        held = claim(folder, recipe, about, force=force and not in_place)
+        claimed = replace(claim(folder, recipe, about, force=force and not in_place), force=force)
+        held = claimed.resumed
         has_stems = stems or (held and held.about.stems_per)
         draft = Draft(
             folder.absolute(),
             about.model_copy(update={"stems_per": recipe.output.stems_per if has_stems else None}),
         )
         check_disk_space(draft, list(islice(read_plans(origin), 25)))
-        begin(draft, recipe, recipe_text, held)
+        begin(draft, claimed, recipe, recipe_text, source_files(catalogue))
         adopt(draft, origin, {})
-        store_corrections(folder, corrections)
+        if corrections and not os.path.lexists(folder / CORRECTIONS):
+            write_atomically(folder / CORRECTIONS, (origin / CORRECTIONS).read_bytes())
+        corrections = add_corrections(folder, corrections)
         remember(folder, about.pool_fingerprint, catalogue)
         with Workers(workers) as processes:
             produce(Job(draft, recipe, None), processes, progress)
         # Clips that the folder had already take the labels that the origin has now.
         labels = {source: event.labels for source, event in events.items()}
-        draft.finish(lambda plan: relabelled(plan, corrections, labels), held.manifest if held else None)
+        draft.finish(claimed.output, lambda plan: relabelled(plan, corrections, labels))
     return Split(folder)

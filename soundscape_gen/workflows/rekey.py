@@ -13,8 +13,9 @@ from soundscape_gen.pool.store import audio_checksum
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.sources.source import DropError, PieceInfo
+from soundscape_gen.split.claim import check_work_folder
 from soundscape_gen.split.corrections import read_corrections
-from soundscape_gen.split.layout import PLANS
+from soundscape_gen.split.layout import PLANS, RUN
 from soundscape_gen.split.lock import locked
 from soundscape_gen.split.planless import mirror_keys
 from soundscape_gen.split.reader import check_finished
@@ -39,8 +40,13 @@ def rekey(
     the sources and the cached voice captions; corrections outrank it. Both are stored in the plans.
     """
     folder = Path(split)
-    check_finished(folder)
+    if not folder.is_dir():
+        check_finished(folder)
     with locked(folder):
+        # Without a run in it, the work folder is that of an interrupted rekey, which this one finishes.
+        if (folder / RUN).exists():
+            check_finished(folder)
+        check_work_folder(folder)
         if not (folder / PLANS).is_file():
             if corrections is not None or refresh:
                 raise SoundscapeError(

@@ -9,11 +9,11 @@ from pathlib import Path
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.parallel import Workers, progress_bar
-from soundscape_gen.report.pages.paging import Card, Pages, View, is_our_page
+from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page
 from soundscape_gen.report.pages.split_cards import clip_card
 from soundscape_gen.report.pages.split_clips import read_clips
 from soundscape_gen.report.pages.split_summary import SplitSummary
-from soundscape_gen.split.layout import ANSWERS, MANIFEST, Layout
+from soundscape_gen.split.layout import ANSWERS, MANIFEST, PAGE, Layout
 from soundscape_gen.split.manifest import read_manifest
 from soundscape_gen.split.reader import check_finished
 
@@ -22,14 +22,15 @@ log = logging.getLogger(__name__)
 _VIEW = View("split.html", ("player.js", "timeline.js", "split.js"), "clip", "Split order")
 
 
-def write_report(split: PathLike, *, workers: int = 1, progress: bool = False) -> Path:
+def write_report(split: PathLike, *, workers: int = 1, force: bool = False, progress: bool = False) -> Path:
     """Write index.html into a split, and any further pages into its pages/. Return the path of index.html.
 
-    Only answers.jsonl is needed. Audio, plans, stems and the manifest each add to the page.
+    Only answers.jsonl is needed. Audio, plans, stems and the manifest each add to the page. `force` keeps a
+    file of the user's that is in the way under another name.
     """
     folder = Path(split).expanduser()
-    index = folder / "index.html"
-    _check(folder, index)
+    index = folder / PAGE
+    _check(folder)
     manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
     summary = SplitSummary()
 
@@ -45,13 +46,16 @@ def write_report(split: PathLike, *, workers: int = 1, progress: bool = False) -
             raise SoundscapeError(f"{folder / ANSWERS}: it holds no keys. `rekey` writes them again.")
 
     title = manifest.name if manifest else folder.resolve().name
-    Pages(_VIEW, title, index, folder / "pages", folder).write(cards(), lambda: summary.context(manifest))
+    with staged_page(index, force) as draft:
+        Pages(_VIEW, title, index, folder / "pages", folder).write(
+            draft, cards(), lambda: summary.context(manifest)
+        )
     for note in summary.notes():
         log.warning("%s", note)
     return index
 
 
-def _check(folder: Path, index: Path) -> None:
+def _check(folder: Path) -> None:
     if folder.is_file():
         raise SoundscapeError(f"{folder}: it is a file. Name the folder of a split.")
     check_finished(folder)
@@ -60,5 +64,3 @@ def _check(folder: Path, index: Path) -> None:
             f"{folder}: it has no {ANSWERS}. Name the folder of a split; if this is one, `rekey` writes "
             "that file from its plans or from clips/*.json."
         )
-    if index.exists() and not is_our_page(index):
-        raise SoundscapeError(f"{index} exists, and `report` didn't write it. Move it away, and run again.")

@@ -1,17 +1,18 @@
 """Score one model, or compare several, on any corpus."""
 
 import logging
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from soundscape_gen.corpora.corpus import Corpus, ItemResult, Predictions, Scoring
 from soundscape_gen.corpora.registry import load_corpus
+from soundscape_gen.destination import staged_file
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.files import atomic_writer, json_line
-from soundscape_gen.formats.jsonl import UTF16_MARKS
+from soundscape_gen.files import json_line
 from soundscape_gen.models.judge import Judge
+from soundscape_gen.paths import local_path
 from soundscape_gen.scoring.comparison import Comparison, rank
 from soundscape_gen.scoring.score import Score
 
@@ -34,32 +35,35 @@ def score(
     endpoint: str | None = None,
     judge_parameters: Mapping[str, Any] | None = None,
     seed: int = 0,
+    force: bool = False,
 ) -> Score:
     """Score a model's predictions: a folder, a file, or a dict of replies by id.
 
     `key` is a folder, a file of keys or a Hub dataset. `details` is a JSONL file to write each match and
     miss to. `judge` names a model at `endpoint` that also grades answers in prose, and `judge_parameters`
     are fields of its requests. `seed` affects only the intervals. `html` is a page to write, with charts and
-    each item's result.
+    each item's result. `force` keeps a file of the user's that is in their way under another name.
     """
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
     keys = load_corpus(corpus, key)
-    with _page(html, keys) as page:
-        name = "Predictions" if isinstance(predictions, Mapping) else Path(predictions).resolve().stem
+    inputs = _inputs(key, [predictions])
+    if (
+        details is not None
+        and html is not None
+        and local_path(details).resolve() == local_path(html).resolve()
+    ):
+        raise SoundscapeError(f"--details and --html are both {html}. Give each a name of its own.")
+    with _page(html, keys, force, inputs) as page, _details(details, force, inputs) as file:
+        name = "Predictions" if isinstance(predictions, Mapping) else local_path(predictions).resolve().stem
         collect = page.collector(name) if page else None
-        if details is None:
-            result = keys.score(predictions, scoring, collect)
-        else:
-            details = Path(details).expanduser()
-            _check_replaceable(details)
-            with atomic_writer(details) as file:
 
-                def write(item: ItemResult) -> None:
-                    file.write("".join(map(json_line, item.details())).encode())
-                    if collect:
-                        collect(item)
+        def on_item(item: ItemResult) -> None:
+            if file:
+                file.write("".join(map(json_line, item.details())).encode())
+            if collect:
+                collect(item)
 
-                result = keys.score(predictions, scoring, write)
+        result = keys.score(predictions, scoring, on_item if file or collect else None)
         if page:
             page.write(result)
     for warning in result.warnings:
@@ -79,13 +83,14 @@ def compare(
     endpoint: str | None = None,
     judge_parameters: Mapping[str, Any] | None = None,
     seed: int = 0,
+    force: bool = False,
 ) -> Comparison:
     """Rank models, given as name → predictions, beside the corpus's baselines, and test every pair."""
     if not models:
         raise SoundscapeError("There is nothing to compare. Name at least one model and its predictions.")
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
     keys = load_corpus(corpus, key)
-    with _page(html, keys) as page:
+    with _page(html, keys, force, _inputs(key, models.values())) as page:
         scores = {
             name: keys.score(predictions, scoring, page.collector(name) if page else None)
             for name, predictions in models.items()
@@ -98,12 +103,28 @@ def compare(
     return comparison
 
 
-def _page(html: str | Path | None, keys: Corpus[Any]) -> "AbstractContextManager[ScorePage | None]":
+def _inputs(key: str | Path, predictions: Iterable[Predictions]) -> list[Path]:
+    return [local_path(one) for one in (key, *predictions) if not isinstance(one, Mapping)]
+
+
+@contextmanager
+def _details(path: str | Path | None, force: bool, inputs: list[Path]) -> Iterator[BinaryIO | None]:
+    if path is None:
+        yield None
+        return
+    stage = staged_file(local_path(path), force=force, inputs=inputs, looks_earlier=_looks_like_details)
+    with stage as draft, draft.open("wb") as file:
+        yield file
+
+
+def _page(
+    html: str | Path | None, keys: Corpus[Any], force: bool, inputs: list[Path]
+) -> "AbstractContextManager[ScorePage | None]":
     if html is None:
         return nullcontext()
     from soundscape_gen.report.pages.score_page import score_page
 
-    return score_page(html, keys)
+    return score_page(local_path(html), keys, force, inputs)
 
 
 def _judge(model: str | None, endpoint: str | None, parameters: Mapping[str, Any] | None) -> Judge | None:
@@ -116,17 +137,6 @@ def _judge(model: str | None, endpoint: str | None, parameters: Mapping[str, Any
     )
 
 
-def _check_replaceable(details: Path) -> None:
-    """Keys and predictions are JSONL too, and one slip on the command line would overwrite them."""
-    if not details.exists():
-        return
-    if details.is_file():
-        with details.open("rb") as file:
-            head = file.read(1000)
-        encoding = "utf-16" if head.startswith(UTF16_MARKS) else "utf-8-sig"
-        start = head.decode(encoding, "replace").lstrip().partition("\n")[0]
-        if '"outcome": ' in start or not start.startswith(("{", "[")):
-            return
-    raise SoundscapeError(
-        f"{details} exists, and is not an earlier file of details. Give --details a new name."
-    )
+def _looks_like_details(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'"outcome": ' in file.readline(1000)

@@ -11,7 +11,7 @@ from soundscape_gen.export.formats import FORMATS
 def test_the_same_export_may_be_repeated_but_other_content_needs_force(name, loose, tmp_path, cli):
     out = tmp_path / ("out.jsonl.gz" if name == "lhotse" else "out")
     assert [cli("export", name, loose, "-o", out).status for _ in range(2)] == [0, 0]
-    edited = min(path for path in [out, *out.rglob("*")] if path.is_file())
+    edited = min(path for path in [out, *out.rglob("[!.]*")] if path.is_file())
     original = edited.read_bytes()
     edited.write_text("mine")
     run = cli("export", name, loose, "-o", out)
@@ -19,7 +19,9 @@ def test_the_same_export_may_be_repeated_but_other_content_needs_force(name, loo
     assert "--force" in run.err
     assert cli("export", name, loose, "-o", out, "--force").status == 0
     assert edited.read_bytes() == original
-    assert list(tmp_path.iterdir()) == [out]
+    kept = edited.with_name(f"{edited.name}.1.bak")
+    assert kept.read_text() == "mine"
+    assert {*tmp_path.iterdir()} - {kept, tmp_path / f".{out.name}.soundscape-gen"} == {out}
 
 
 def test_force_takes_away_stale_clips_and_nothing_else(loose, awkward, tmp_path):
@@ -29,6 +31,7 @@ def test_force_takes_away_stale_clips_and_nothing_else(loose, awkward, tmp_path)
     export_split("audacity", awkward, out, force=True)
     assert sorted(path.name for path in out.iterdir()) == [
         ".hidden",
+        ".soundscape-gen",
         "clip_000.txt",
         "clip_001.txt",
         "notes.txt",

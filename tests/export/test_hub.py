@@ -111,12 +111,13 @@ def test_a_seed_that_can_be_guessed_is_pointed_out(tmp_path, cli):
 
 
 def test_forcing_a_held_out_test_over_a_split_leaves_no_answers(split, loose, tmp_path, cli):
+    soundscape_gen.write_report(split, force=True)
     assert cli("export", "hub", loose, "--no-answers", "-o", split).status == 2
     run = cli("export", "hub", loose, "--no-answers", "-o", split, "--force")
     assert "notes.txt" in run.err
     assert contents(split) == {
         **contents(export_split("hub", loose, tmp_path / "fresh", answers=False)),
-        "notes.txt": b"private",
+        **dict.fromkeys(["notes.txt", "index.html.1.bak", "pages/2.html"], b"private"),
     }
 
 

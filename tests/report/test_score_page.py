@@ -201,7 +201,7 @@ def test_queries_show_the_reference_beside_each_answer(visit, tmp_path, html, co
     assert fits_a_phone(page)
 
 
-@pytest.mark.parametrize(("name", "message"), [("answers.jsonl", "is not a page"), (".", "is a folder")])
+@pytest.mark.parametrize(("name", "message"), [("answers.jsonl", "is an input"), (".", "is a folder")])
 def test_a_page_never_replaces_something_else(cli, tmp_path, name, message):
     keys = write_split(tmp_path, [sound(0, 1)]) / "answers.jsonl"
     before = keys.read_bytes()

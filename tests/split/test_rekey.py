@@ -38,11 +38,11 @@ def test_keys_come_back_byte_for_byte_from_the_plans_alone(cli, small_split, tmp
     assert made == {name: original[name] for name in made}
 
 
-def test_rekeying_a_sound_split_changes_nothing_and_mends_a_damaged_key(own_split, small_split):
+def test_rekeying_a_sound_split_changes_nothing_and_repairs_a_damaged_key(own_split, small_split):
     (own_split / "clips/clip_002.json").write_text("{}")
     (own_split / "answers.jsonl").unlink()
     assert soundscape_gen.rekey(own_split).changed == 1
-    assert contents(own_split) == contents(small_split)
+    assert contents(own_split) == {**contents(small_split), "clips/clip_002.json.1.bak": b"{}"}
 
 
 def test_rekeying_does_not_vouch_for_audio_that_was_changed_or_undo_an_edited_card(own_split):

@@ -94,11 +94,12 @@ def test_raising_clips_extends_a_split_and_keeps_what_it_has(recordings, tmp_pat
     assert kept.stat().st_mtime_ns == written
 
 
-def test_running_again_mends_lost_files_and_adds_stems(recordings, small_split, tmp_path):
+def test_running_again_restores_lost_files_and_adds_stems(recordings, small_split, tmp_path):
     split = generate(recordings, tmp_path / "out", 6)
     (split / "clips/clip_001.mp3").write_bytes(b"damaged")
-    assert contents(generate(recordings, split, 6, stems=True)) == contents(small_split)
-    assert contents(generate(recordings, split, 6)) == contents(small_split)
+    expected = {**contents(small_split), "clips/clip_001.mp3.1.bak": b"damaged"}
+    assert contents(generate(recordings, split, 6, stems=True)) == expected
+    assert contents(generate(recordings, split, 6)) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Build AAE-TTS: a user's own annotated essays, spoken by one voice for each side."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from soundscape_gen.corpora.aae_tts.corpus import AaeTts
 from soundscape_gen.corpora.aae_tts.queries import graph_queries, motion_of
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA
 from soundscape_gen.corpora.iq2_qa.debates import citation, difficulty_of
-from soundscape_gen.destination import staged_folder
+from soundscape_gen.destination import RECORD, staged_folder
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.files import atomic_writer, json_line, write_atomically
 from soundscape_gen.formats.key import answer_key
@@ -52,12 +51,12 @@ def build_corpus(
     essays = _essays(Path(source).expanduser())
     folder = Path(output).expanduser()
     # Now, and not after an hour of speaking.
-    if folder.is_dir() and not force and any(folder.glob("[!.]*")):
+    if folder.is_dir() and not force and any(folder.glob("[!.]*")) and not (folder / RECORD).is_file():
         raise SoundscapeError(f"{folder}: it is not empty. Choose another folder, or pass --force.")
     names = {True: for_voice or DEFAULT_VOICES[0], False: against_voice or DEFAULT_VOICES[1]}
     if Path(names[True]).name == Path(names[False]).name:
         raise SoundscapeError(f"Both sides have the voice {names[True]}. Give one of them another.")
-    with staged_folder(folder, _earlier_audio(folder), force) as draft:
+    with staged_folder(folder, force=force) as draft:
         voices = {is_for: PiperVoice(name) for is_for, name in names.items()}
         shown = tqdm(essays, "speaking", leave=False, unit="essay", disable=None if progress else True)
         keys = [_render(essay, voices, draft) for essay in shown]
@@ -83,11 +82,6 @@ def _essays(folder: Path) -> list[Essay]:
             f"{folder}: no essay relates two points, so there is nothing to ask. Add R lines."
         )
     return essays
-
-
-def _earlier_audio(folder: Path) -> re.Pattern[str]:
-    """What --force may remove: only where an earlier build has left its notice."""
-    return re.compile(r"audio/[^/]+\.mp3" if (folder / NOTICE_FILE).is_file() else "")
 
 
 def _render(essay: Essay, voices: Mapping[bool, PiperVoice], folder: Path) -> dict[str, Any]:

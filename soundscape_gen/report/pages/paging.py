@@ -2,9 +2,8 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from soundscape_gen.destination import staged_file
 from soundscape_gen.files import write_atomically
 from soundscape_gen.version import __version__
 
@@ -20,7 +20,6 @@ from soundscape_gen.version import __version__
 Card = dict[str, Any]
 
 MOST_BYTES = 4_000_000
-_LATER_PAGE = re.compile(r"page_(\d+)\.html")
 _SIGNATURE = b'<meta name="generator" content="soundscape-gen'
 _HERE = Path(__file__).parent
 
@@ -46,17 +45,16 @@ class Pages:
     # What the cards' paths of audio start from.
     audio_folder: Path | None = None
 
-    def write(self, cards: Iterable[Card], summary: Callable[[], Mapping[str, Any]]) -> None:
-        """`summary` is called after the last card, so one pass makes both. Two pages are held at a time."""
+    def write(self, draft: Path, cards: Iterable[Card], summary: Callable[[], Mapping[str, Any]]) -> None:
+        """`draft` is from `staged_page`. `summary` is called after the last card, so one pass makes both."""
         batches = _batches(cards, self.view.cards_per_page)
         opening = next(batches)
         contents = [opening.span]
         for number, batch in enumerate(batches, start=2):
-            self._write(number, batch, {})
+            self._write(draft, number, batch, {})
             contents.append(batch.span)
         links = [(self._link(1, number), span) for number, span in enumerate(contents, start=1)]
-        self._write(1, opening, {**summary(), "contents": links})
-        self._remove_after(len(contents))
+        self._write(draft, 1, opening, {**summary(), "contents": links})
 
     def _path(self, number: int) -> Path:
         return self.first if number == 1 else self.later_folder / f"page_{number}.html"
@@ -64,7 +62,7 @@ class Pages:
     def _link(self, source: int, target: int) -> str:
         return relative_url(self._path(target), self._path(source).parent)
 
-    def _write(self, number: int, batch: "_Batch", context: Mapping[str, Any]) -> None:
+    def _write(self, draft: Path, number: int, batch: "_Batch", context: Mapping[str, Any]) -> None:
         path = self._path(number)
         html = (
             _environment()
@@ -85,19 +83,15 @@ class Pages:
             )
         )
         # A name from the command line or from JSON may hold half of a surrogate pair.
-        write_atomically(path, html.encode(errors="replace"))
-
-    def _remove_after(self, last: int) -> None:
-        for path in self.later_folder.glob("page_*.html"):
-            if (name := _LATER_PAGE.fullmatch(path.name)) and int(name[1]) > last and is_our_page(path):
-                path.unlink()
-                with suppress(OSError):
-                    self.later_folder.rmdir()
+        write_atomically(draft.parent / path.relative_to(self.first.parent), html.encode(errors="replace"))
 
 
-def is_our_page(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def staged_page(path: Path, force: bool, inputs: Iterable[Path] = ()) -> AbstractContextManager[Path]:
+    """A path that can't be the page is refused here, before any time is spent on its content."""
+    return staged_file(path, force=force, inputs=inputs, looks_earlier=_looks_like_our_page)
+
+
+def _looks_like_our_page(path: Path) -> bool:
     with path.open("rb") as file:
         return _SIGNATURE in file.read(500)
 

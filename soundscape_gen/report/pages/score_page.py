@@ -3,7 +3,7 @@
 import json
 import logging
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol
@@ -13,9 +13,8 @@ from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
 from soundscape_gen.corpora.soundmind.corpus import SoundMind
 from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
-from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.report.pages.answer_cards import QueryCards, VerdictCards
-from soundscape_gen.report.pages.paging import Card, Pages, View, is_our_page
+from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page
 from soundscape_gen.report.pages.score_summary import score_summary
 from soundscape_gen.scoring.comparison import Comparison
 from soundscape_gen.scoring.score import Score
@@ -41,8 +40,8 @@ class Cards(Protocol):
 
 
 class ScorePage:
-    def __init__(self, path: Path, corpus: Corpus[Any], spool: IO[bytes]) -> None:
-        self._path, self._spool = path, spool
+    def __init__(self, path: Path, draft: Path, corpus: Corpus[Any], spool: IO[bytes]) -> None:
+        self._path, self._draft, self._spool = path, draft, spool
         self._cards = _cards_for(corpus)
         self._names: list[str] = []
         # For each item: where its question and then each model's answer lie in the spool.
@@ -61,9 +60,10 @@ class ScorePage:
         pages = Pages(self._cards.view, f"{who} on {corpus}", self._path, later, self._cards.audio_folder)
         worst_first = sorted(self._totals, key=self._totals.__getitem__)
         pages.write(
-            map(self._card, worst_first), lambda: score_summary(result, self._names, self._cards.notes())
+            self._draft,
+            map(self._card, worst_first),
+            lambda: score_summary(result, self._names, self._cards.notes()),
         )
-        log.info("Open %s in a browser.", self._path)
 
     def _add(self, result: ItemResult) -> None:
         item_id, answer = self._cards.item_id(result), self._cards.answer(result)
@@ -119,20 +119,7 @@ def _orders(models: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
 
 
 @contextmanager
-def score_page(html: str | Path, corpus: Corpus[Any]) -> Iterator[ScorePage]:
-    """A path that can't be the page is refused here, before the time is spent on scoring."""
-    path = Path(html).expanduser()
-    if path.is_dir():
-        raise SoundscapeError(f"{path} is a folder. Give --html the name of a file, such as score.html.")
-    is_replaceable = path.is_file() and (
-        path.suffix.lower() in (".html", ".htm") or not path.stat().st_size or is_our_page(path)
-    )
-    if path.exists() and not is_replaceable:
-        raise SoundscapeError(f"{path} exists, and is not a page. Give --html a new name.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        spool = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
-    except OSError as error:
-        raise SoundscapeError(f"{path}: {error.strerror}. Give --html a path that can be written.") from error
-    with spool:
-        yield ScorePage(path, corpus, spool)
+def score_page(path: Path, corpus: Corpus[Any], force: bool, inputs: Iterable[Path]) -> Iterator[ScorePage]:
+    with staged_page(path, force, inputs) as draft, tempfile.TemporaryFile(dir=draft.parent) as spool:
+        yield ScorePage(path, draft, corpus, spool)
+    log.info("Open %s in a browser.", path)

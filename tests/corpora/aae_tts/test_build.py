@@ -1,3 +1,4 @@
+import shutil
 import sys
 from functools import cache
 from unittest import mock
@@ -94,10 +95,10 @@ def test_force_replaces_an_earlier_build_and_an_essay_sounds_the_same(
     monkeypatch.setattr(essays, "PiperVoice", load_voice)
     output = tmp_path / "out"
     (output / "audio").mkdir(parents=True)
-    for name in (NOTICE_FILE, "audio/old.mp3", "notes.txt"):
-        (output / name).write_text("earlier")
+    (output / "notes.txt").write_text("mine")
     command = ["corpus", "build", "aae-tts", write_essays(tmp_path / "brat", ["essay002"]), "-o", output]
     assert "it is not empty" in cli(*command).err
+    shutil.copytree(built, output, dirs_exist_ok=True)
     done = cli(*command, "--force")
     assert done.status == 0
     assert "Not for redistribution" in done.out
