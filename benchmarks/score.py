@@ -81,9 +81,9 @@ def plain_loop(folder, embedder_name):
     import numpy as np
     from scipy.optimize import linear_sum_assignment
 
-    from soundscape_gen.formats.events import Event
+    from soundscape_gen.formats.key import Event
+    from soundscape_gen.formats.words import words
     from soundscape_gen.models.embedders import load_embedder
-    from soundscape_gen.scoring.wer import words
 
     embedder = load_embedder(embedder_name)
 

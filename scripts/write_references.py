@@ -7,7 +7,8 @@ from pathlib import Path
 import yaml
 from pydantic import BaseModel
 
-from soundscape_gen.formats.key_schema import AnswerKey
+from soundscape_gen.formats.key_schema import key_model
+from soundscape_gen.formats.plan import FORMAT_VERSION
 from soundscape_gen.formats.recipe.distribution import Within
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import Section
@@ -21,7 +22,7 @@ def references() -> dict[Path, str]:
     before, _, rest = manual.read_text().partition(_TABLE_START)
     after = rest[rest.index("\n\n") + 1 :]
     return {
-        ROOT / "schemas/key.schema.json": _schema(AnswerKey),
+        ROOT / "schemas/key.schema.json": _schema(key_model(FORMAT_VERSION)),
         ROOT / "schemas/recipe.schema.json": _schema(Recipe),
         manual: before + _TABLE_START + "".join(_rows(Recipe, "")) + after,
     }

@@ -15,7 +15,7 @@ from soundscape_gen.corpora.soundmind.corpus import SoundMind
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.stitching import stitch
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.export.clips import audio_name, read_audio_file
+from soundscape_gen.export.clips import read_audio_file
 from soundscape_gen.export.held_out import held_out_clips
 from soundscape_gen.models import prompts
 from soundscape_gen.scoring.answers import without_thinking
@@ -60,7 +60,7 @@ class Task:
 def _clips(source: str | Path) -> list[AnnotationItem]:
     location = Location.find(source)
     if (clips := held_out_clips(location)) is None:
-        clips = {clip.clip_id: audio_name(clip) for clip in SoundscapeBench.load(source)}
+        clips = {clip.clip_id: clip.audio_name for clip in SoundscapeBench.load(source)}
     return [AnnotationItem(clip_id, location, audio) for clip_id, audio in clips.items()]
 
 

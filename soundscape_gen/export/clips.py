@@ -9,8 +9,8 @@ from typing import Any
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import json_line
-from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.jsonl import read_jsonl
+from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
 from soundscape_gen.split.location import Location
 
@@ -32,7 +32,7 @@ class Clips:
         corpus = SoundscapeBench.load(split)
         return cls(corpus.location, corpus.path, len(corpus))
 
-    def __iter__(self) -> Iterator[tuple[Clip, dict[str, Any]]]:
+    def __iter__(self) -> Iterator[tuple[Key, dict[str, Any]]]:
         for line, key in read_jsonl(self.answers):
             where = f"{self.answers}, line {line}"
             clip = parse_key(key, where)
@@ -50,10 +50,6 @@ class Clips:
             yield clip, {name: value for name, value in key.items() if name != "audio"}
 
 
-def audio_name(clip: Clip) -> str:
-    return clip.audio or f"clips/{clip.clip_id}.mp3"
-
-
 def read_audio_file(location: Location, name: str) -> bytes:
     if not location.has(name):
         raise SoundscapeError(f"{location}: it has no {name}. Use a copy that has all of its audio.")
@@ -62,8 +58,3 @@ def read_audio_file(location: Location, name: str) -> bytes:
         return content if isinstance(content, bytes) else content.read_bytes()
     except OSError as error:
         raise SoundscapeError(f"{location}: {name} can't be read ({error.strerror}).") from error
-
-
-def duration_s(clip: Clip) -> float:
-    """Where a key states none, the end of its last event."""
-    return clip.duration or max((event.end_time for event in clip.events), default=0.0)

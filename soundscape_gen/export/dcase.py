@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
-from soundscape_gen.export.clips import Clips, audio_name
+from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import cell, main_label
 from soundscape_gen.files import atomic_writer
-from soundscape_gen.formats.events import Clip
+from soundscape_gen.formats.key import Key
 
 
 def write(clips: Clips, path: Path, captions: bool = False) -> None:
@@ -14,7 +14,7 @@ def write(clips: Clips, path: Path, captions: bool = False) -> None:
     with atomic_writer(path) as file:
         file.write(b"filename\tonset\toffset\tevent_label\n")
         for clip, _ in clips:
-            name = _field(PureWindowsPath(audio_name(clip)).name)
+            name = _field(PureWindowsPath(clip.audio_name).name)
             rows = [
                 f"{name}\t{start_s:.3f}\t{end_s:.3f}\t{label}\n"
                 for start_s, end_s, label in sorted(_merged(clip, captions))
@@ -23,7 +23,7 @@ def write(clips: Clips, path: Path, captions: bool = False) -> None:
             file.write("".join(rows or [f"{name}\t\t\t\n"]).encode())
 
 
-def _merged(clip: Clip, captions: bool) -> Iterator[tuple[float, float, str]]:
+def _merged(clip: Key, captions: bool) -> Iterator[tuple[float, float, str]]:
     """DCASE's tools reject events of one class that overlap or touch."""
     open_spans: dict[str, tuple[float, float]] = {}
     for event in sorted(clip.events, key=lambda event: event.start_time):

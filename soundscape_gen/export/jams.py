@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.export.clips import Clips, duration_s
+from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import main_label
 from soundscape_gen.files import json_document, write_atomically
-from soundscape_gen.formats.events import Clip
+from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.uaap import EVENT_TYPES
 
 _SCHEMA_VERSION = "0.3.5"
@@ -18,7 +18,7 @@ def write(clips: Clips, folder: Path) -> None:
         jam = {
             "file_metadata": {
                 "title": clip.clip_id,
-                "duration": duration_s(clip),
+                "duration": clip.duration_s,
                 "jams_version": _SCHEMA_VERSION,
             },
             "annotations": [_annotation(clip, kind) for kind in kinds],
@@ -27,7 +27,7 @@ def write(clips: Clips, folder: Path) -> None:
         write_atomically(folder / f"{clip.clip_id}.jams", json_document(jam))
 
 
-def _annotation(clip: Clip, kind: str) -> dict[str, Any]:
+def _annotation(clip: Key, kind: str) -> dict[str, Any]:
     observations = [
         {
             "time": event.start_time,
@@ -42,7 +42,7 @@ def _annotation(clip: Clip, kind: str) -> dict[str, Any]:
         "namespace": "tag_open",
         "annotation_metadata": {"annotation_tools": "soundscape-gen"},
         "time": 0,
-        "duration": duration_s(clip),
+        "duration": clip.duration_s,
         "data": observations,
         "sandbox": {"event_type": kind},
     }

@@ -11,10 +11,10 @@ from typing import Any
 import soundfile
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.export.clips import Clips, audio_name, duration_s, read_audio_file
+from soundscape_gen.export.clips import Clips, read_audio_file
 from soundscape_gen.export.text import speaker_of
 from soundscape_gen.files import atomic_writer, json_line
-from soundscape_gen.formats.events import Clip, Event
+from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.split.location import Location, inside
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _OWN_FIELDS = ("type", "start_time", "end_time", "transcription", "language", "g
 
 
 def write(clips: Clips, path: Path) -> None:
-    has_audio = any(clips.location.has(audio_name(clip)) for clip, _ in clips)
+    has_audio = any(clips.location.has(clip.audio_name) for clip, _ in clips)
     if not has_audio:
         log.warning("%s has no audio, so its cuts have labels and no recordings.", clips.location)
     with (
@@ -39,8 +39,8 @@ def write(clips: Clips, path: Path) -> None:
             out.write(json_line(_cut(clip, key, recording)).encode())
 
 
-def _cut(clip: Clip, key: dict[str, Any], recording: dict[str, Any] | None) -> dict[str, Any]:
-    length_s = recording["duration"] if recording else duration_s(clip)
+def _cut(clip: Key, key: dict[str, Any], recording: dict[str, Any] | None) -> dict[str, Any]:
+    length_s = recording["duration"] if recording else clip.duration_s
     return {
         "id": clip.clip_id,
         "start": 0,
@@ -57,7 +57,7 @@ def _cut(clip: Clip, key: dict[str, Any], recording: dict[str, Any] | None) -> d
     }
 
 
-def _supervision(clip: Clip, number: int, event: Event, length_s: float) -> dict[str, Any]:
+def _supervision(clip: Key, number: int, event: Event, length_s: float) -> dict[str, Any]:
     if event.start_time >= length_s:
         raise SoundscapeError(
             f"{clip.clip_id}: speech starts at {event.start_time:g} s, but the clip ends at {length_s:g} s. "
@@ -80,9 +80,9 @@ def _supervision(clip: Clip, number: int, event: Event, length_s: float) -> dict
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _recording(location: Location, clip: Clip) -> dict[str, Any]:
+def _recording(location: Location, clip: Key) -> dict[str, Any]:
     """Measured by libsndfile, with which Lhotse will read it."""
-    name = audio_name(clip)
+    name = clip.audio_name
     try:
         info = soundfile.info(io.BytesIO(read_audio_file(location, name)))
     except soundfile.SoundFileError as error:

@@ -2,7 +2,7 @@
 
 import re
 
-from soundscape_gen.formats.events import Event
+from soundscape_gen.formats.key import Event
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 

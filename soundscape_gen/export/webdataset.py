@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
-from soundscape_gen.export.clips import Clips, audio_name, duration_s, read_audio_file
+from soundscape_gen.export.clips import Clips, read_audio_file
 from soundscape_gen.files import json_document
 from soundscape_gen.split.shards import write_shard
 
@@ -18,12 +18,12 @@ def clips_per_shard(clips: int, hours: float) -> int:
 
 
 def write(clips: Clips, folder: Path) -> None:
-    size = clips_per_shard(clips.count, sum(duration_s(clip) for clip, _ in clips) / 3600)
+    size = clips_per_shard(clips.count, sum(clip.duration_s for clip, _ in clips) / 3600)
     remaining = iter(clips)
 
     def members() -> Iterator[tuple[str, bytes]]:
         for clip, key in islice(remaining, size):
-            name = audio_name(clip)
+            name = clip.audio_name
             yield clip.clip_id + PureWindowsPath(name).suffix.lower(), read_audio_file(clips.location, name)
             yield f"{clip.clip_id}.json", json_document(key).encode()
 

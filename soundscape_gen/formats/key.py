@@ -1,12 +1,185 @@
-"""Plan → answer key. It needs no audio and no sources, and never reads the `measured` block."""
+"""The answer key: its fields, and how a plan fills them.
 
-from typing import Any
+`Event` declares each field once. Writing, reading, the JSON Schema and the dataset card all follow from it.
+"""
 
-from soundscape_gen.formats.plan import Plan, PlanEvent
-from soundscape_gen.formats.uaap import KEY_LABELS, event_type, loudness_label
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from operator import attrgetter
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_type_hints
+
+from soundscape_gen.formats.uaap import LAYERS, LOUDNESS_DB, EventType, Layer, event_type, loudness_label
+
+if TYPE_CHECKING:
+    from soundscape_gen.formats.plan import Plan, PlanEvent
 
 
-def answer_key(plan: Plan) -> dict[str, Any]:
+@dataclass(frozen=True)
+class KeyField:
+    """How a text field is written, in events of these `types`. Unless `required`, it is null if unknown."""
+
+    types: tuple[EventType, ...]
+    required: bool = False
+    # Its value, given the speech's mean level in dB. By default it is the piece's label of the same name.
+    derive: "Callable[[PlanEvent, float], str | None] | None" = None
+    choices: tuple[str, ...] = ()
+    pattern: str | None = None
+    # Further types in which UAAP has it, and it is always null.
+    null_in: tuple[EventType, ...] = ()
+    # The first format_version that writes it. Only the fields of format 1 count in `keys_sha256`.
+    since: int = 1
+
+
+_SPEECH: tuple[EventType, ...] = ("speech",)
+_BURSTS: tuple[EventType, ...] = ("vocal_burst",)
+_SOUNDS: tuple[EventType, ...] = ("sound_event", "music")
+_SPEAKER = KeyField(
+    _SPEECH + _BURSTS,
+    required=True,
+    derive=lambda event, _: event.speaker_id,
+    pattern=r"^speaker_[1-9][0-9]*$",
+)
+_LOUDNESS = KeyField(
+    _SOUNDS,
+    required=True,
+    derive=lambda event, speech_db: loudness_label(event.level_db - speech_db),
+    choices=tuple(LOUDNESS_DB),
+)
+
+
+class _NoFields(Mapping[str, Any]):
+    """An empty mapping that events can share. Unlike a MappingProxyType, it can be pickled."""
+
+    def __getitem__(self, name: str) -> Any:
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return "{}"
+
+
+class Event(NamedTuple):
+    """A UAAP event, of a key or of a prediction. It is a tuple, since scoring makes millions.
+
+    A predicted time that can't be read is NaN.
+    """
+
+    type: str
+    start_time: float
+    end_time: float
+    transcription: Annotated[str | None, KeyField(_SPEECH, required=True, null_in=_BURSTS)] = None
+    speaker_id: Annotated[str | None, _SPEAKER] = None
+    language: Annotated[str | None, KeyField(_SPEECH)] = None
+    emotion: Annotated[str | None, KeyField(_SPEECH + _BURSTS)] = None
+    age: Annotated[str | None, KeyField(_SPEECH)] = None
+    gender: Annotated[str | None, KeyField(_SPEECH)] = None
+    voice_timbre: Annotated[str | None, KeyField(_SPEECH)] = None
+    speaking_style: Annotated[str | None, KeyField(_SPEECH)] = None
+    vocal_burst: Annotated[str | None, KeyField(_BURSTS, required=True)] = None
+    description: Annotated[str | None, KeyField(_SOUNDS, required=True)] = None
+    loudness: Annotated[str | None, _LOUDNESS] = None
+    # All else that a key gives the event, as it is. A new field goes above.
+    extra: Mapping[str, Any] = _NoFields()
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.start_time, self.end_time
+
+    @property
+    def labels(self) -> dict[str, str | None]:
+        return {name: getattr(self, name) for name in TEXT_FIELDS}
+
+    @property
+    def caption(self) -> str:
+        if self.type == "speech":
+            fields = self.emotion, self.speaking_style
+        elif self.type == "vocal_burst":
+            fields = self.vocal_burst, self.emotion
+        else:
+            return (self.description or "").strip()
+        return ". ".join([stripped for text in fields if text and (stripped := text.strip())])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The UAAP fields that it has."""
+        return {
+            name: None if isinstance(value, float) and math.isnan(value) else value
+            for name in EVENT_FIELDS
+            if (value := getattr(self, name)) is not None
+        }
+
+
+EVENT_FIELDS = tuple(name for name in Event._fields if name != "extra")
+TEXT_FIELDS: dict[str, KeyField] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Event, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
+}
+_hashed = attrgetter(
+    *(name for name in EVENT_FIELDS if name not in TEXT_FIELDS or TEXT_FIELDS[name].since == 1)
+)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A clip's answer key as it is read, whoever wrote it."""
+
+    clip_id: str
+    duration: float | None
+    events: tuple[Event, ...]
+    audio: str | None
+    # Every other field of the key, such as num_speakers and languages.
+    extra: Mapping[str, Any]
+
+    @property
+    def duration_s(self) -> float:
+        """Where the key states none, the end of its last event."""
+        return self.duration or max((event.end_time for event in self.events), default=0.0)
+
+    @property
+    def audio_name(self) -> str:
+        """Where the key names no file, the usual one."""
+        return self.audio or f"clips/{self.clip_id}.mp3"
+
+    def digest(self) -> bytes:
+        """Its part of `keys_sha256`, which neither the file's layout nor a further field changes."""
+        events = list(map(_hashed, self.events))
+        return hashlib.sha256(json.dumps([self.clip_id, self.duration, events]).encode()).digest()
+
+
+@cache
+def written_fields(kind: EventType, format_version: float = math.inf) -> Mapping[str, KeyField]:
+    """The text fields of a type of event in the order of the file: required, optional, always null."""
+    known = {name: field for name, field in TEXT_FIELDS.items() if field.since <= format_version}
+    own = sorted((name for name in known if kind in known[name].types), key=lambda n: not known[n].required)
+    return {name: known[name] for name in own} | {
+        n: field for n, field in known.items() if kind in field.null_in
+    }
+
+
+# The labels that a piece of each layer gives to a key. The first is the one that it can't do without.
+KEY_LABELS: dict[Layer, tuple[str, ...]] = {
+    layer: tuple(
+        name
+        for name, field in written_fields(event_type(layer)).items()
+        if layer != "room" and event_type(layer) in field.types and not field.derive
+    )
+    for layer in LAYERS
+}
+# Every label that a piece can carry.
+LABELS = (*(name for name, field in TEXT_FIELDS.items() if not field.derive), "license", "attribution")
+
+
+def answer_key(plan: "Plan") -> dict[str, Any]:
+    """A plan's key, as JSON. It needs no audio and no sources, and never reads the `measured` block."""
     speech = [event for event in plan.events if event.layer == "speech"]
     speech_db = sum(event.level_db for event in speech) / len(speech) if speech else 0.0
     return {
@@ -14,20 +187,21 @@ def answer_key(plan: Plan) -> dict[str, Any]:
         "duration": round(plan.duration_s, 3),
         "num_speakers": len({event.speaker_id for event in speech}),
         "languages": sorted({language for event in speech if (language := event.label("language"))}),
-        "events": [_key_event(event, plan.sample_rate, speech_db) for event in plan.events],
+        "events": [_key_event(event, plan, speech_db) for event in plan.events],
     }
 
 
-def _key_event(event: PlanEvent, sample_rate: int, speech_db: float) -> dict[str, Any]:
+def _key_event(event: "PlanEvent", plan: "Plan", speech_db: float) -> dict[str, Any]:
+    kind = event_type(event.layer)
     # Rounded outward, so that the bounds hold every sample.
-    entry = {
-        "type": event_type(event.layer),
-        "start_time": event.start_sample * 1000 // sample_rate / 1000,
-        "end_time": -(-event.end_sample * 1000 // sample_rate) / 1000,
+    entry: dict[str, Any] = {
+        "type": kind,
+        "start_time": event.start_sample * 1000 // plan.sample_rate / 1000,
+        "end_time": -(-event.end_sample * 1000 // plan.sample_rate) / 1000,
     }
-    labels = {name: event.label(name) for name in KEY_LABELS[event.layer]}
-    if event.layer == "speech":
-        return {**entry, "transcription": labels["transcription"], "speaker_id": event.speaker_id, **labels}
-    if event.layer == "vocal_burst":
-        return {**entry, "speaker_id": event.speaker_id, **labels, "transcription": None}
-    return {**entry, **labels, "loudness": loudness_label(event.level_db - speech_db)}
+    for name, field in written_fields(kind, plan.format_version).items():
+        if kind in field.null_in:
+            entry[name] = None
+        else:
+            entry[name] = field.derive(event, speech_db) if field.derive else event.label(name)
+    return entry

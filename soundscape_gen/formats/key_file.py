@@ -1,23 +1,21 @@
 """Read answer keys, strictly: a broken key would make every score wrong."""
 
-import hashlib
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, suggestion
-from soundscape_gen.formats.events import Clip, Event, labels_of
+from soundscape_gen.formats.key import EVENT_FIELDS, TEXT_FIELDS, Event, Key
 from soundscape_gen.formats.problems import OnFault, Problem, refuse, shown
 from soundscape_gen.formats.records import encodable, read_records
 from soundscape_gen.formats.uaap import EVENT_TYPES
 
 _LATEST_S = 1e9
-_EVENT_FIELDS = frozenset(Event._fields) - {"extra"}
-_CLIP_FIELDS = frozenset({"clip_id", "duration", "events", "audio"})
+_EVENT_FIELDS = frozenset(EVENT_FIELDS)
+_CLIP_FIELDS = frozenset(Key.__dataclass_fields__) - {"extra"}
 
 
-def read_keys(path: Path, on_fault: OnFault = refuse) -> Iterator[tuple[str, Clip]]:
+def read_keys(path: Path, on_fault: OnFault = refuse) -> Iterator[tuple[str, Key]]:
     """Each key with its place in the file."""
     for where, key in read_records(path, on_fault):
         try:
@@ -27,7 +25,7 @@ def read_keys(path: Path, on_fault: OnFault = refuse) -> Iterator[tuple[str, Cli
             on_fault(Problem("bad_key", where + place, message))
 
 
-def parse_key(key: Mapping[str, Any], where: str) -> Clip:
+def parse_key(key: Mapping[str, Any], where: str) -> Key:
     audio = key.get("audio")
     audio = audio if isinstance(audio, str) else None
     clip_id = key.get("clip_id")
@@ -47,14 +45,20 @@ def parse_key(key: Mapping[str, Any], where: str) -> Clip:
     except ValueError as error:
         raise SoundscapeError(f"{where}{place}: {error} Correct the key.") from None
     extra = {name: value for name, value in key.items() if name not in _CLIP_FIELDS}
-    return Clip(encodable(str(clip_id)), duration, tuple(events), audio, extra)
+    return Key(encodable(str(clip_id)), duration, tuple(events), audio, extra)
 
 
-def key_digest(clip: Clip) -> bytes:
-    """A hash of what scoring reads, so that neither the file's layout nor an added field changes it."""
-    return hashlib.sha256(
-        json.dumps([clip.clip_id, clip.duration, [e[:-1] for e in clip.events]]).encode()
-    ).digest()
+def labels_of(fields: Mapping[str, Any], convert: Callable[[str, object], str | None]) -> list[Any]:
+    """An event's values of TEXT_FIELDS. Any that isn't text, ready to use, goes through `convert`."""
+    values = list(map(fields.get, TEXT_FIELDS))
+    try:
+        "".join([value for value in values if value is not None]).encode()
+    except (TypeError, UnicodeEncodeError):
+        return [
+            None if value is None else convert(name, value)
+            for name, value in zip(TEXT_FIELDS, values, strict=True)
+        ]
+    return values
 
 
 def _event(event: object) -> Event:

@@ -1,57 +1,65 @@
-"""The form of the keys that this tool writes. schemas/key.schema.json is made from it."""
+"""The form of the keys that this tool writes, for `verify`, schemas/key.schema.json and the dataset card."""
 
-from typing import Annotated, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from soundscape_gen.formats.uaap import Loudness
+from soundscape_gen.formats.key import TEXT_FIELDS, KeyField, written_fields
+from soundscape_gen.formats.uaap import EventType
 
-Seconds = Annotated[float, Field(ge=0)]
-Text = Annotated[str, Field(min_length=1)]
-SpeakerId = Annotated[str, Field(pattern=r"^speaker_[1-9][0-9]*$")]
-
-
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
-
-class _Timed(_Strict):
-    start_time: Seconds
-    end_time: Seconds
+_STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+_Seconds = Annotated[float, Field(ge=0)]
+_Text = Annotated[str, Field(min_length=1)]
+_DTYPES = {"string": "string", "number": "float64", "integer": "int64"}
 
 
-class SpeechEvent(_Timed):
-    type: Literal["speech"]
-    transcription: Text
-    speaker_id: SpeakerId
-    language: Text | None
-    emotion: Text | None
-    age: Text | None
-    gender: Text | None
-    voice_timbre: Text | None
-    speaking_style: Text | None
+@cache
+def key_model(format_version: int) -> type[BaseModel]:
+    events = (
+        _event_model("SpeechEvent", format_version, "speech")
+        | _event_model("VocalBurstEvent", format_version, "vocal_burst")
+        | _event_model("SoundEvent", format_version, "sound_event", "music")
+    )
+    return create_model(
+        "AnswerKey",
+        __config__=_STRICT,
+        __doc__="A clip's answer key in the UAAP schema. Times are audible bounds, in seconds.",
+        clip_id=_Text,
+        duration=Annotated[float, Field(gt=0)],
+        num_speakers=Annotated[int, Field(ge=0)],
+        languages=list[_Text],
+        events=list[Annotated[events, Field(discriminator="type")]],  # type: ignore[valid-type]
+        audio=(str, Field("", description="Only in answers.jsonl: the clip's path in the split.")),
+    )
 
 
-class VocalBurstEvent(_Timed):
-    type: Literal["vocal_burst"]
-    speaker_id: SpeakerId
-    vocal_burst: Text
-    emotion: Text | None
-    transcription: None
+def key_features(format_version: int) -> list[dict[str, Any]]:
+    """The columns of answers.jsonl as `datasets` spells them. There, every event has every field."""
+    texts = [name for name, field in TEXT_FIELDS.items() if field.since <= format_version]
+    event = {"type": "string", "start_time": "float64", "end_time": "float64"}
+    # In this order, since a card that differs from the one that we would write counts as edited.
+    event |= dict.fromkeys(["speaker_id", *texts], "string")
+
+    def feature(schema: dict[str, Any]) -> dict[str, Any]:
+        if schema["type"] != "array":
+            return {"dtype": _DTYPES[schema["type"]]}
+        if "oneOf" in schema["items"]:
+            return {"list": [{"name": name, "dtype": dtype} for name, dtype in event.items()]}
+        return {"list": _DTYPES[schema["items"]["type"]]}
+
+    columns = key_model(format_version).model_json_schema()["properties"]
+    return [{"name": name, **feature(schema)} for name, schema in columns.items()]
 
 
-class SoundEvent(_Timed):
-    type: Literal["sound_event", "music"]
-    description: Text
-    loudness: Loudness
+def _event_model(name: str, format_version: int, *kinds: EventType) -> Any:
+    fields: dict[str, Any] = {"start_time": _Seconds, "end_time": _Seconds, "type": Literal[kinds]}
+    for label, field in written_fields(kinds[0], format_version).items():
+        fields[label] = (None if kinds[0] in field.null_in else _annotation(field), ...)
+    return create_model(name, __config__=_STRICT, **fields)
 
 
-class AnswerKey(_Strict):
-    """A clip's answer key in the UAAP schema. Times are audible bounds, in seconds."""
-
-    clip_id: Text
-    duration: Annotated[float, Field(gt=0)]
-    num_speakers: Annotated[int, Field(ge=0)]
-    languages: list[Text]
-    events: list[Annotated[SpeechEvent | VocalBurstEvent | SoundEvent, Field(discriminator="type")]]
-    audio: Annotated[str, Field(description="Only in answers.jsonl: the clip's path in the split.")] = ""
+def _annotation(field: KeyField) -> Any:
+    text: Any = Annotated[str, Field(pattern=field.pattern)] if field.pattern else _Text
+    value: Any = Literal[field.choices] if field.choices else text
+    return value if field.required else value | None

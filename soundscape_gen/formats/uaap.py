@@ -1,6 +1,9 @@
 """The vocabulary of LAION's Universal Audio Annotation Pipeline (UAAP), and of the layers that fill it."""
 
+from functools import lru_cache
 from typing import Literal, get_args
+
+from soundscape_gen.languages import language_code
 
 EventType = Literal["speech", "vocal_burst", "sound_event", "music"]
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
@@ -33,22 +36,6 @@ AGE_GROUPS = {
     "elderly_70s_plus": 70,
 }
 
-# The labels that a piece of each layer gives to a key. The first is the one that it can't do without.
-KEY_LABELS: dict[Layer, tuple[str, ...]] = {
-    "speech": ("transcription", "language", "emotion", "age", "gender", "voice_timbre", "speaking_style"),
-    "vocal_burst": ("vocal_burst", "emotion"),
-    "sound_event": ("description",),
-    "music": ("description",),
-    "ambience": ("description",),
-    "room": (),
-}
-# Every label that a piece can carry.
-LABELS = (
-    *dict.fromkeys(label for labels in KEY_LABELS.values() for label in labels),
-    "license",
-    "attribution",
-)
-
 
 def event_type(layer: Layer) -> EventType:
     return "sound_event" if layer in ("ambience", "room") else layer
@@ -57,3 +44,13 @@ def event_type(layer: Layer) -> EventType:
 def loudness_label(level_db: float) -> Loudness:
     """The label nearest to a level relative to speech."""
     return min(LOUDNESS_DB, key=lambda label: abs(LOUDNESS_DB[label] - level_db))
+
+
+def plain_label(label: str | None) -> str:
+    """'Very loud' and 'very-loud' are very_loud."""
+    return "_".join((label or "").casefold().replace("-", " ").split())
+
+
+@lru_cache(maxsize=256)
+def plain_language(language: str | None) -> str:
+    return language_code(language or "")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import sqrt
 
-from soundscape_gen.scoring.wer import words
+from soundscape_gen.formats.words import words
 
 _FUNCTION_WORDS = frozenset(
     {"a", "an", "and", "are", "as", "at", "be", "by", "for", "from", "in", "is", "it", "its", "of", "on"}

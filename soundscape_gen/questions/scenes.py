@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from soundscape_gen.formats.key import KEY_LABELS
 from soundscape_gen.formats.plan import Plan
-from soundscape_gen.formats.uaap import KEY_LABELS, Layer
-from soundscape_gen.scoring.wer import UNSPACED_LANGUAGES, words
+from soundscape_gen.formats.uaap import Layer
+from soundscape_gen.formats.words import UNSPACED_LANGUAGES, words
 
 # Two moments are told apart only if they lie this far apart.
 MARGIN_S = 0.5

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from soundscape_gen.formats.key import KEY_LABELS
 from soundscape_gen.formats.recipe.sources import MEASURES, Condition, SourceConfig
-from soundscape_gen.formats.uaap import AGE_GROUPS, KEY_LABELS, Layer
+from soundscape_gen.formats.uaap import AGE_GROUPS, Layer
 from soundscape_gen.languages import language_code
 from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
 from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup, plain_name

@@ -9,8 +9,9 @@ from typing import Any
 
 from soundscape_gen.audio.sound import channels_of
 from soundscape_gen.errors import SoundscapeError, suggestion
+from soundscape_gen.formats.key import LABELS
 from soundscape_gen.formats.recipe.sources import SourceConfig
-from soundscape_gen.formats.uaap import LABELS, LAYERS
+from soundscape_gen.formats.uaap import LAYERS
 from soundscape_gen.rng import Rng, fraction
 from soundscape_gen.sources.listing import rows_from
 from soundscape_gen.sources.records import record_row

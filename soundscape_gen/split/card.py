@@ -1,11 +1,10 @@
 """README.md: the dataset card, whose front matter tells `datasets` what to load."""
 
 import re
-from typing import Any
 
 import yaml
 
-from soundscape_gen.formats.uaap import KEY_LABELS
+from soundscape_gen.formats.key_schema import key_features
 from soundscape_gen.split.layout import ANSWERS
 from soundscape_gen.split.manifest import Manifest
 
@@ -22,7 +21,7 @@ def dataset_card(manifest: Manifest) -> str:
         "task_categories": ["audio-text-to-text"],
         "configs": [{"config_name": "default", "data_files": [{"split": manifest.split, "path": ANSWERS}]}],
         # Stated, because a type inferred from the first rows fails on a label that only later rows have.
-        "dataset_info": {"features": _features()},
+        "dataset_info": {"features": key_features(manifest.format_version)},
     }
     events = ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())
     return f"""---
@@ -80,17 +79,3 @@ def markdown_text(text: str) -> str:
     """One line that renders as the text itself, also in a table."""
     escaped = re.sub(r"([\\`*_\[\]|#~$!])", r"\\\1", " ".join(text.split()))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _features() -> list[dict[str, Any]]:
-    labels = dict.fromkeys(label for names in KEY_LABELS.values() for label in names)
-    event = {"type": "string", "start_time": "float64", "end_time": "float64"}
-    event |= dict.fromkeys(["speaker_id", *labels, "loudness"], "string")
-    return [
-        {"name": "clip_id", "dtype": "string"},
-        {"name": "duration", "dtype": "float64"},
-        {"name": "num_speakers", "dtype": "int64"},
-        {"name": "languages", "list": "string"},
-        {"name": "events", "list": [{"name": name, "dtype": dtype} for name, dtype in event.items()]},
-        {"name": "audio", "dtype": "string"},
-    ]

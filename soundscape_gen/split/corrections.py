@@ -7,8 +7,8 @@ from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.files import json_line, write_atomically
+from soundscape_gen.formats.key import KEY_LABELS, LABELS
 from soundscape_gen.formats.plan import Plan
-from soundscape_gen.formats.uaap import KEY_LABELS, LABELS
 from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.sources.fields import as_text, plain_name
 from soundscape_gen.sources.labels import MAX_LABEL_CHARS, labels_of, normal_label

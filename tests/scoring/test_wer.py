@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundscape_gen.scoring.wer import word_errors, words
+from soundscape_gen.formats.words import words
+from soundscape_gen.scoring.wer import word_errors
 
 vocabulary = st.sampled_from(["a", "b", "cat", "dog", "好"])
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from soundscape_gen.formats.words import words
 from soundscape_gen.languages import ENGLISH_NAMES
-from soundscape_gen.scoring.wer import words
 
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SPELLINGS = {word: str(number) for number, word in enumerate(_NUMBERS)}

@@ -8,12 +8,11 @@ from rapidfuzz.distance import Levenshtein
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult, Match
 from soundscape_gen.errors import counted
-from soundscape_gen.formats.events import plain_language
+from soundscape_gen.formats.uaap import plain_language
+from soundscape_gen.formats.words import UNSPACED_LANGUAGES, words
 from soundscape_gen.report.pages.audio_links import audio_folder, audio_link
 from soundscape_gen.report.pages.events import drawn, key_facets, shortened
 from soundscape_gen.report.pages.paging import Card, View
-from soundscape_gen.report.pages.split_clips import audio_name, duration_s
-from soundscape_gen.scoring.wer import UNSPACED_LANGUAGES, words
 
 # Beyond these, and one for each key event, a flood of guesses is counted and not drawn.
 _MOST_EXTRAS = 30
@@ -31,11 +30,11 @@ class MatchCards:
 
     def question(self, result: ClipResult) -> Card:
         key = result.clip
-        audio, facets = audio_link(self.audio_folder, audio_name(key)), key_facets(key)
+        audio, facets = audio_link(self.audio_folder, key.audio_name), key_facets(key)
         self._silent += audio is None
         return {
             "id": key.clip_id,
-            "duration": duration_s(key),
+            "duration": key.duration_s,
             "facts": [
                 counted(len(key.events), "key event"),
                 *facets["Language"],

@@ -22,8 +22,8 @@ from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_f
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.errors import SoundscapeError, counted, listing
-from soundscape_gen.formats.events import Clip, Event
-from soundscape_gen.formats.key_file import key_digest, read_keys
+from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
+from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
 from soundscape_gen.formats.records import is_new
 from soundscape_gen.models.embedders import describe
@@ -71,7 +71,7 @@ class SoundscapeBench:
             if not is_new("clip_id", clip.clip_id, where, places, on_fault):
                 continue
             counts[clip.clip_id] = len(clip.events)
-            digests.append(key_digest(clip))
+            digests.append(clip.digest())
             if clip.audio and f"/{clip.clip_id}." not in f"/{clip.audio}":
                 by_audio[clip.audio] = clip.clip_id
         if not any(counts.values()):
@@ -85,13 +85,13 @@ class SoundscapeBench:
     def __len__(self) -> int:
         return len(self._event_counts)
 
-    def __iter__(self) -> Iterator[Clip]:
+    def __iter__(self) -> Iterator[Key]:
         return (clip for _, clip in read_keys(self.path))
 
     def audio(
-        self, item: Clip, sample_rate: int | None = None, *, start_s: float = 0, end_s: float | None = None
+        self, item: Key, sample_rate: int | None = None, *, start_s: float = 0, end_s: float | None = None
     ) -> "Sound":
-        return read_audio(self.location, _audio_name(item), sample_rate, start_s, end_s)
+        return read_audio(self.location, item.audio_name, sample_rate, start_s, end_s)
 
     def info(self) -> dict[str, Any]:
         return {
@@ -99,7 +99,7 @@ class SoundscapeBench:
             "hours": round(sum(clip.duration or 0 for clip in self) / 3600, 4),
             "events": sizes(event.type for clip in self for event in clip.events),
             "languages": sizes(event.language for clip in self for event in clip.events),
-            "audio_files": sum(self.location.has(_audio_name(clip)) for clip in self),
+            "audio_files": sum(self.location.has(clip.audio_name) for clip in self),
         }
 
     def check(self) -> Findings:
@@ -112,7 +112,7 @@ class SoundscapeBench:
                     message = f"it ends at {event.end_time:g} s, but the clip at {clip.duration:g} s."
                     faults.append(Problem("past_the_end", f"{where}, event {number}", message))
             try:
-                files.append((where, inside(_audio_name(clip))))
+                files.append((where, inside(clip.audio_name)))
             except SoundscapeError as error:
                 faults.append(Problem("outside_the_corpus", where, str(error)))
         return Findings(tuple(faults)) + check_audio(self.location, files)
@@ -122,8 +122,8 @@ class SoundscapeBench:
             {
                 "clip_id": clip.clip_id,
                 "duration": clip.duration,
-                "events": [dict(zip(Event._fields[:-1], event, strict=False)) for event in clip.events],
-                "audio": _audio_name(clip),
+                "events": [{name: getattr(event, name) for name in EVENT_FIELDS} for event in clip.events],
+                "audio": clip.audio_name,
             }
             for clip in self
         )
@@ -134,7 +134,7 @@ class SoundscapeBench:
         replies = find_replies(predictions, self._ids_by_name, ("clip_id", "audio"), log)
         unanswered = [clip_id for clip_id in self._event_counts if clip_id not in replies]
 
-        def predicted(clip: Clip) -> list[Event]:
+        def predicted(clip: Key) -> list[Event]:
             return read_reply(replies[clip.clip_id], log) if clip.clip_id in replies else []
 
         return self._score(predicted, unanswered, log, scoring, on_item)
@@ -144,7 +144,7 @@ class SoundscapeBench:
 
     def _score(
         self,
-        predicted: Callable[[Clip], Sequence[Event]],
+        predicted: Callable[[Key], Sequence[Event]],
         unanswered: list[str],
         log: ProblemLog,
         scoring: Scoring,
@@ -198,7 +198,3 @@ class SoundscapeBench:
             return read_plan_facts(self.location.path(_PLANS), self._event_counts), ()
         except SoundscapeError as error:
             return PlanFacts(), (f"{error} There is no breakdown by snr_db.",)
-
-
-def _audio_name(clip: Clip) -> str:
-    return clip.audio or f"clips/{clip.clip_id}.mp3"

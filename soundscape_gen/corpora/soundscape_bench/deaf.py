@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from soundscape_gen.formats.events import Clip, Event
+from soundscape_gen.formats.key import Event, Key
 
 _LENGTHS_S = (1, 2, 4, 7, 10)
 _MOST_STARTS = 600
@@ -18,9 +18,9 @@ _GUESSES = (
 _MUSIC = Event("music", 0, 0, description="A piece of music with a melody, instruments and a steady rhythm.")
 
 
-def deaf_guesses(clip: Clip) -> list[Event]:
+def deaf_guesses(clip: Key) -> list[Event]:
     """Generic events on a grid of starts and lengths. Of the key, it reads only how long the clip is."""
-    duration = clip.duration or max((event.end_time for event in clip.events), default=0.0)
+    duration = clip.duration_s
     step = max(1.0, duration / _MOST_STARTS)
     starts = [index * step for index in range(int(duration / step))] or [0.0]
     spans = sorted({(start, min(start + length, duration)) for start in starts for length in _LENGTHS_S})

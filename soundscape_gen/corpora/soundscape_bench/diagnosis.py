@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult
-from soundscape_gen.formats.events import Event, plain_label, plain_language
-from soundscape_gen.formats.uaap import EVENT_TYPES, LOUDNESS_DB
+from soundscape_gen.formats.key import Event
+from soundscape_gen.formats.uaap import EVENT_TYPES, LOUDNESS_DB, plain_label, plain_language
 from soundscape_gen.scoring.matching import overlaps
 
 FLOOD_RATIO = 3
@@ -114,7 +114,7 @@ def _row(members: Iterable[list[float]], with_caption_share: bool = False) -> di
 def _overlap_levels(events: Sequence[Event]) -> list[int]:
     """For each event, the index in _OVERLAPS of the most distracting thing that sounds with it."""
     order = sorted(range(len(events)), key=lambda index: events[index].start_time)
-    spans = [events[index][1:3] for index in order]
+    spans = [events[index].span for index in order]
     levels = [0] * len(events)
     for a, b, _ in overlaps(spans, spans):
         if a != b:

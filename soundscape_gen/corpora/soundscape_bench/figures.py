@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from soundscape_gen.corpora.soundscape_bench.reward import ClipResult
-from soundscape_gen.formats.events import plain_label, plain_language
+from soundscape_gen.formats.uaap import plain_label, plain_language
 from soundscape_gen.scoring.matching import agreement_after_relabelling
 
 # A match of at least this IoU is a detection, for precision, recall and F1.

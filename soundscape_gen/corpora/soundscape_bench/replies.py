@@ -11,13 +11,14 @@ from soundscape_gen.corpora.soundscape_bench.reply_text import (
     find_events,
     too_large,
 )
-from soundscape_gen.formats.events import Event, labels_of
+from soundscape_gen.formats.key import Event
+from soundscape_gen.formats.key_file import labels_of
 from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.formats.records import encodable
 from soundscape_gen.formats.uaap import EVENT_TYPES
+from soundscape_gen.formats.words import LANGUAGE_TAG
 from soundscape_gen.scoring.loose_json import MAX_DEPTH, TooDeepError, check_depth
 from soundscape_gen.scoring.prediction_files import Reply
-from soundscape_gen.scoring.wer import LANGUAGE_TAG
 
 _TYPES = {name.replace("_", ""): name for name in EVENT_TYPES}
 _TYPE_SEPARATORS = re.compile(r"[\s_\u2010-\u2015-]")

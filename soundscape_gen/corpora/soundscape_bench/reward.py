@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from soundscape_gen.formats.events import Clip, Event, plain_language
+from soundscape_gen.formats.key import Event, Key
+from soundscape_gen.formats.uaap import plain_language
+from soundscape_gen.formats.words import words
 from soundscape_gen.models.embedders import Embedder
 from soundscape_gen.scoring.matching import best_matching, overlaps
-from soundscape_gen.scoring.wer import word_errors, words
+from soundscape_gen.scoring.wer import word_errors
 
 LOSSES = ("missed", "timing", "words", "captions")
 
@@ -45,7 +47,7 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class ClipResult:
-    clip: Clip
+    clip: Key
     # One for each key event, in the key's order.
     matches: tuple[Match, ...]
     predicted: Sequence[Event]
@@ -74,7 +76,7 @@ class ClipResult:
             }
 
 
-def match_clips(clips: Iterable[tuple[Clip, Sequence[Event]]], embedder: Embedder) -> Iterator[ClipResult]:
+def match_clips(clips: Iterable[tuple[Key, Sequence[Event]]], embedder: Embedder) -> Iterator[ClipResult]:
     """Within each clip and event type, the one-to-one matching with the greatest sum of IoU × content."""
     batch: list[_Candidates] = []
     size = 0
@@ -99,9 +101,12 @@ def _by_type(events: Sequence[Event]) -> dict[str, list[int]]:
     Equal times are sorted by content, so that no figure depends on the order in which events were listed.
     """
     timed = [index for index, event in enumerate(events) if event.end_time > event.start_time]
-    order: dict[int, tuple[Any, ...]] = {index: events[index][:3] for index in timed}
+    order: dict[int, tuple[Any, ...]] = {index: (events[index].type, events[index].span) for index in timed}
     if len(set(order.values())) < len(order):
-        order = {index: (*order[index], [label or "" for label in events[index][3:-1]]) for index in timed}
+        order = {
+            index: (*order[index], [label or "" for label in events[index].labels.values()])
+            for index in timed
+        }
     groups: dict[str, list[int]] = {}
     for index in sorted(timed, key=order.__getitem__):
         groups.setdefault(events[index].type, []).append(index)
@@ -111,7 +116,7 @@ def _by_type(events: Sequence[Event]) -> dict[str, list[int]]:
 class _Candidates:
     """The pairs of one clip that can score: of one type, and overlapping. Only their texts are embedded."""
 
-    def __init__(self, clip: Clip, predicted: Sequence[Event]) -> None:
+    def __init__(self, clip: Key, predicted: Sequence[Event]) -> None:
         self.clip, self.predicted = clip, predicted
         self.key_captions = [event.caption for event in clip.events]
         self.captions = [event.caption for event in predicted]
@@ -120,7 +125,7 @@ class _Candidates:
         guesses_by_type = _by_type(predicted)
         for kind, keys in _by_type(clip.events).items():
             if guesses := guesses_by_type.get(kind):
-                found = overlaps([clip.events[i][1:3] for i in keys], [predicted[j][1:3] for j in guesses])
+                found = overlaps([clip.events[i].span for i in keys], [predicted[j].span for j in guesses])
                 self.pairs += [(keys[a], guesses[b], iou) for a, b, iou in found]
 
     def captions_to_compare(self) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from soundscape_gen.annotate.journal import RawReply
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
-from soundscape_gen.formats.events import Event
+from soundscape_gen.formats.key import Event
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.scoring.prediction_files import Reply
 

@@ -9,8 +9,8 @@ from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.errors import SoundscapeError, suggestion
-from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.jsonl import parse_json
+from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.embedders import load_embedder
@@ -39,11 +39,11 @@ class RewardScorer:
         self._embedder = load_embedder(embedder, embedder_prompt, cache_predictions=False)
         import_module("scipy.optimize")  # Now, rather than in the middle of a training step.
 
-    def __call__(self, reply: object, key: Clip | Mapping[str, Any] | str) -> float:
+    def __call__(self, reply: object, key: Key | Mapping[str, Any] | str) -> float:
         """From 0 to 1. A bad reply scores 0 and never raises; a broken key does.
 
-        `reply` is the model's raw text, its chat messages, or its events. `key` is a Clip, or a key as a
-        dict or as JSON. Where the key has no events, a reply that rightly lists none scores 1.
+        `reply` is the model's raw text, its chat messages, or its events. `key` is a corpus's item, or a
+        key as a dict or as JSON. Where the key has no events, a reply that rightly lists none scores 1.
         """
         log = ProblemLog()
         clip = _clip(key)
@@ -57,10 +57,12 @@ class RewardScorer:
         return earned / possible
 
 
-def _clip(key: object) -> Clip:
-    if isinstance(key, Clip):
+def _clip(key: object) -> Key:
+    if isinstance(key, Key):
         return key
     fields = parse_json(key, "the key (the second argument)") if isinstance(key, str) else key
     if not isinstance(fields, Mapping):
-        raise SoundscapeError('The key (the second argument) must be a Clip, or an object with "events".')
+        raise SoundscapeError(
+            'The key (the second argument) must be a loaded key, or an object with "events".'
+        )
     return parse_key({"clip_id": "clip", **fields}, "the key")

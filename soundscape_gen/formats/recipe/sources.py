@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from soundscape_gen.formats.key import LABELS
 from soundscape_gen.formats.recipe.section import Section, UnknownKeyError, setting
-from soundscape_gen.formats.uaap import LABELS, Layer
+from soundscape_gen.formats.uaap import Layer
 
 BUILTIN = "builtin:"
 # What a filter can ask of the audio: its audible seconds, and the share of them within 20 dB of the loudest.

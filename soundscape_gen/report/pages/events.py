@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from soundscape_gen.formats.events import LABELS, Clip, Event, plain_language
+from soundscape_gen.formats.key import Event, Key
+from soundscape_gen.formats.uaap import plain_language
 from soundscape_gen.languages import ENGLISH_NAMES
 
 # In the order of their lanes.
@@ -18,7 +19,7 @@ _MOST_CHARACTERS = 10_000
 
 
 def drawn(event: Event, more: Mapping[str, str | None] | None = None) -> dict[str, Any]:
-    labels = {name: getattr(event, name) for name in LABELS} | dict(more or {})
+    labels = event.labels | dict(more or {})
     fields = {name: shortened(text) for name, text in labels.items() if text}
     return {"type": shortened(event.type), "start": event.start_time, "end": event.end_time, "fields": fields}
 
@@ -36,7 +37,7 @@ def language_name(event: Event) -> str:
     return ENGLISH_NAMES.get(code, code or "unknown")
 
 
-def key_facets(key: Clip) -> dict[str, list[str]]:
+def key_facets(key: Key) -> dict[str, list[str]]:
     speech = [event for event in key.events if event.type == "speech"]
     return {
         "Language": sorted({language_name(event) for event in speech}),

@@ -6,10 +6,10 @@ from typing import Any
 
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import SoundscapeError, counted
-from soundscape_gen.formats.events import Event
+from soundscape_gen.formats.key import Event
 from soundscape_gen.report.pages.events import LAYER_NAMES, drawn, key_facets
 from soundscape_gen.report.pages.paging import Card, url
-from soundscape_gen.report.pages.split_clips import SplitClip, audio_name, duration_s
+from soundscape_gen.report.pages.split_clips import SplitClip
 from soundscape_gen.report.pages.waveform import outline
 from soundscape_gen.split.location import inside
 
@@ -31,7 +31,7 @@ def clip_card(folder: Path, clip: SplitClip) -> Card:
         facets |= {"Scene": [str(variant.scene)], variant.setting: [f"{variant.value:g}"]}
     if clip.plan and (measured := clip.plan.measured) and measured.lufs is not None:
         facts.append(f"{measured.lufs:.1f} LUFS{' (peak-limited)' if measured.peak_limited else ''}")
-    duration = duration_s(key)
+    duration = key.duration_s
     order = {"Longest first": -duration, "Most overlap first": -round(clip.overlap(), 3)}
     if snrs := clip.foreground_snr_db:
         order["Lowest snr_db first"] = min(snrs)
@@ -53,7 +53,7 @@ def _channel(clip: SplitClip) -> list[str]:
 
 def _sound(folder: Path, clip: SplitClip) -> dict[str, Any]:
     try:
-        name = inside(audio_name(clip.key))
+        name = inside(clip.key.audio_name)
     except SoundscapeError:
         return {"silent": OUTSIDE, "note": "No audio: its key names a file outside the split."}
     try:
@@ -88,7 +88,7 @@ def _lanes(clip: SplitClip, with_stems: bool) -> tuple[list[dict[str, Any]], lis
         if not numbers:
             track = Path(file).stem.capitalize()
             lanes["noise", track] = {"name": track, "layer": "noise", "events": [], "track": track}
-            stems.append({"audio": url(file), "track": track, "start": 0, "end": duration_s(clip.key)})
+            stems.append({"audio": url(file), "track": track, "start": 0, "end": clip.key.duration_s})
             continue
         layer = layers[numbers[0]]
         track = f"all {LAYER_NAMES[layer].lower()}" if layer in shared else names[numbers[0]]

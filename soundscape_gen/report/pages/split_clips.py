@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.events import Clip
 from soundscape_gen.formats.jsonl import read_jsonl
+from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.plan import Plan, plan_from_json
 from soundscape_gen.split.layout import ANSWERS, PLANS, Layout
@@ -14,7 +14,7 @@ from soundscape_gen.split.layout import ANSWERS, PLANS, Layout
 
 @dataclass(frozen=True)
 class SplitClip:
-    key: Clip
+    key: Key
     plan: Plan | None
     # Each stem's file, with the numbers of the events in it.
     stems: Mapping[str, list[int]]
@@ -44,15 +44,6 @@ class SplitClip:
         return shared / sounding if sounding else 0.0
 
 
-def duration_s(key: Clip) -> float:
-    """A key needn't state it."""
-    return key.duration or max((event.end_time for event in key.events), default=0.0)
-
-
-def audio_name(key: Clip) -> str:
-    return key.audio or f"clips/{key.clip_id}.mp3"
-
-
 def read_clips(folder: Path, layout: Layout) -> Iterator[SplitClip]:
     keys = (key for _, key in read_keys(folder / ANSWERS))
     if not (folder / PLANS).is_file():
@@ -71,6 +62,6 @@ def read_clips(folder: Path, layout: Layout) -> Iterator[SplitClip]:
         yield SplitClip(key, plan, layout.stems(plan))
 
 
-def _fits(plan: Plan, key: Clip) -> bool:
+def _fits(plan: Plan, key: Key) -> bool:
     events = len(key.events)
     return len(plan.events) == events and (not plan.measured or len(plan.measured.snr_db) == events)

@@ -5,12 +5,11 @@ from collections import Counter
 from typing import Any
 
 from soundscape_gen.errors import counted
-from soundscape_gen.formats.events import plain_label
-from soundscape_gen.formats.uaap import LOUDNESS_DB
+from soundscape_gen.formats.uaap import LOUDNESS_DB, plain_label
 from soundscape_gen.report.pages import split_cards
 from soundscape_gen.report.pages.charts import Histogram, bars, histogram
 from soundscape_gen.report.pages.events import LAYER_NAMES, language_name
-from soundscape_gen.report.pages.split_clips import SplitClip, duration_s
+from soundscape_gen.report.pages.split_clips import SplitClip
 from soundscape_gen.split.manifest import Manifest
 
 _SILENT = {
@@ -48,14 +47,14 @@ class SplitSummary:
     def add(self, clip: SplitClip, silent: str | None) -> None:
         speech = [event for event in clip.key.events if event.type == "speech"]
         self.clips += 1
-        self._seconds += duration_s(clip.key)
+        self._seconds += clip.key.duration_s
         self._has_plans |= clip.plan is not None
         self._silent.update([silent] if silent else [])
         self._layers.update(clip.layers)
         self._languages.update(map(language_name, speech))
         self._loudness.update(plain_label(event.loudness) for event in clip.key.events if event.loudness)
         self._speakers[len({event.speaker_id for event in speech})] += 1
-        self._lengths[int(duration_s(clip.key))] += 1
+        self._lengths[int(clip.key.duration_s)] += 1
         self._overlaps[min(99, int(100 * clip.overlap()))] += 1
         self._snrs.update(map(_whole_db, clip.foreground_snr_db))
         if clip.plan and clip.plan.measured and clip.plan.measured.lufs is not None:

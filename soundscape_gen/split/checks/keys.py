@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from soundscape_gen.formats.key import answer_key
-from soundscape_gen.formats.key_schema import AnswerKey
+from soundscape_gen.formats.key_schema import key_model
 from soundscape_gen.formats.plan import Plan
 
 Findings = Iterator[tuple[str, str]]
@@ -15,7 +15,7 @@ Findings = Iterator[tuple[str, str]]
 
 def check_key(key: Any, plan: Plan, where: str) -> Findings:
     try:
-        AnswerKey.model_validate(key)
+        key_model(plan.format_version).model_validate(key)
     except ValidationError as error:
         fault = error.errors()[0]
         yield "schema", f"{where}: {'.'.join(map(str, fault['loc'])) or 'the key'}: {fault['msg']}"
