@@ -1,69 +1,77 @@
-"""`generate` beside a plain pydub script and beside the encoder alone: python -m benchmarks.generate
+"""`generate` beside a pydub script, Lhotse and the encoder alone: python -m benchmarks.generate
 
-The script writes mp3 as pydub does, so it needs ffmpeg on the PATH. It gets the same timelines, and its
-pieces decoded beforehand, as a warm pool has them. Only `generate` is charged for starting up.
+The script writes mp3 as pydub does, so it needs ffmpeg on the PATH. It and Lhotse get the same timelines,
+and their pieces decoded beforehand, as a warm pool has them. Only `generate` is charged for starting up.
 """
 
 import argparse
-import io
 import json
 import os
-import resource
+import shutil
 import statistics
 import tempfile
 from pathlib import Path
 
-import numpy as np
-import pyloudnorm
-from pydub import AudioSegment
-
+from benchmarks.baselines import RATE, encoder_alone, lhotse_cuts, pydub_script
 from benchmarks.measuring import DATA, PROGRAM, SHORT_CLIPS, audio_seconds, median_run, report, run
-from soundscape_gen.audio.decode import decode
-from soundscape_gen.audio.encode import encode_mp3
-from soundscape_gen.audio.sound import Sound, to_segment
-from soundscape_gen.pool.store import Store
+
+BASELINE_CLIPS = 60
 
 
-def cpu_s():
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+def generate(split, *flags, workers=1):
+    shutil.rmtree(split, ignore_errors=True)
+    return run(PROGRAM, "generate", *flags, "-o", split, "--workers", workers)
 
 
-def levelled(segment, meter, target_lufs):
-    samples = np.array(segment.get_array_of_samples()) / 32768
-    return segment + (target_lufs - meter.integrated_loudness(np.resize(samples, max(len(samples), 6400))))
-
-
-def plain_script(plans, folder):
-    store, meter = Store.at(16000, 40), pyloudnorm.Meter(16000)
-    checksums = {event["checksum"] for plan in plans for event in plan["events"]}
-    pieces = {
-        name: to_segment(Sound(store.load(name).samples / np.float32(32768), 16000)) for name in checksums
+def one_round(split, flags, form):
+    """Speeds by name. All are taken in turn, so that a busy spell of the machine falls on all alike."""
+    flags = [*flags, "--set", f"audio.format={form}"]
+    cost, seconds = generate(split, *flags), audio_seconds(split)
+    plans = [json.loads(line) for line in (split / "plans.jsonl").read_text().splitlines()[:BASELINE_CLIPS]]
+    planned_s = sum(plan["samples"] for plan in plans) / RATE
+    found = {
+        "generate": seconds / cost.cpu_s,
+        "pydub + pyloudnorm script": planned_s / pydub_script(plans, split.parent, form),
+        "Lhotse": planned_s / lhotse_cuts(plans, split.parent, form),
     }
-    start = cpu_s()
-    for plan in plans:
-        mix = AudioSegment.silent(plan["samples"] // 16, 16000)
-        for event in plan["events"]:
-            piece, length = pieces[event["checksum"]], (event["end_sample"] - event["start_sample"]) // 16
-            part = piece[event["offset_sample"] // 16 :]
-            while len(part) < length:
-                part = part.append(piece, crossfade=min(len(part), event["crossfade_samples"] // 16))
-            part = part[:length]
-            if event["layer"] in ("music", "ambience"):
-                part = part.fade_in(500).fade_out(500)
-            mix = mix.overlay(levelled(part, meter, -23 + event["level_db"]), event["start_sample"] // 16)
-        levelled(mix, meter, -23).export(folder / "plain.mp3", format="mp3", bitrate="64k").close()
-        (folder / "plain.json").write_text(json.dumps(plan))
-    return cpu_s() - start
+    if form == "mp3":
+        found["encoder alone"] = seconds / encoder_alone(split)
+        two = generate(split, *flags, workers=2)
+        found |= {"speed-up": cost.wall_s / two.wall_s, "megabytes": max(cost.megabytes, two.megabytes)}
+    return found
 
 
-def encoder_alone(split):
-    total = 0
-    for path in sorted(split.glob("clips/*.mp3")):
-        samples = decode(path).samples
-        start = cpu_s()
-        encode_mp3([samples], io.BytesIO(), 16000, 64)
-        total += cpu_s() - start
-    return total
+def throughput(split, flags, form, repeats):
+    rounds = [one_round(split, flags, form) for _ in range(repeats)]
+    found = {name: statistics.median(one[name] for one in rounds) for name in rounds[0]}
+    speed_up, megabytes = found.pop("speed-up", None), found.pop("megabytes", None)
+    for name, speed in found.items():
+        report(f"{form}, {name}: seconds of audio per CPU second", f"{speed:.0f}")
+    over = {name: found["generate"] / speed for name, speed in found.items()}
+    ratio, target = over["pydub + pyloudnorm script"], 2.5 if form == "mp3" else 2
+    report("generate over the script", f"{ratio:.1f} times", f"{target}", ratio >= target)
+    report("generate over Lhotse", f"{over['Lhotse']:.1f} times")
+    if form == "mp3":
+        share = over["encoder alone"]
+        report("generate over the encoder alone", f"{share:.0%}", "65%", share >= 0.65)
+        report("", "", "the aim: 90%", share >= 0.9)
+        report("two workers over one", f"{speed_up:.2f} times", "1.7", speed_up >= 1.7)
+        report("largest process", f"{megabytes:.0f} MB", "300 MB", megabytes < 300)
+
+
+def linearity(split, sources):
+    dense = ["long-form", *sources, "--set", "sound_event.per_minute=120", "--set"]
+    short, long = (generate(split, *dense, f"duration={seconds}").cpu_s for seconds in (360, 3600))
+    what = "6 and 60 minutes at 120 sounds a minute: CPU seconds"
+    report(what, f"{short:.1f}; {long:.1f}", "10 times", long <= 10 * short)
+    sweep = ["stress", *sources, "--clips", 20, "--set"]
+    few, many = (generate(split, *sweep, f"sweep.values={[*range(-29, -9, step)]}").cpu_s for step in (10, 1))
+    report(
+        "20 clips of a sweep of 2 and of 20 values: CPU seconds",
+        f"{few:.1f}; {many:.1f}",
+        "1.25 times",
+        many <= 1.25 * few,
+    )
 
 
 def main():
@@ -74,30 +82,13 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SOUNDSCAPE_GEN_CACHE"] = f"{scratch}/cache"
-        split = Path(scratch) / "split"
-        run(PROGRAM, "pool", "build", "demo", "--sources", arguments.sources)
-        command = [PROGRAM, "generate", "demo", "--sources", arguments.sources, "--clips", arguments.clips]
-        command += [*SHORT_CLIPS, "-o", split, "--force", "--workers"]
-        rounds = []
-        # In turns, so that a busy spell of the machine falls on all alike.
-        for _ in range(arguments.repeats):
-            one, two, seconds = run(*command, 1), run(*command, 2), audio_seconds(split)
-            plans = [json.loads(line) for line in (split / "plans.jsonl").read_text().splitlines()][:60]
-            script = sum(plan["samples"] for plan in plans) / 16000 / plain_script(plans, Path(scratch))
-            speeds = seconds / one.cpu_s, script, seconds / encoder_alone(split)
-            rounds.append((*speeds, one.wall_s / two.wall_s, max(one.megabytes, two.megabytes)))
-    ours, script, encoder, speed_up, megabytes = map(statistics.median, zip(*rounds, strict=True))
-    for name, speed in (
-        ("generate", ours),
-        ("pydub + pyloudnorm script", script),
-        ("encoder alone", encoder),
-    ):
-        report(f"{name}: seconds of audio per CPU second", f"{speed:.0f}")
-    report("generate over the script", f"{ours / script:.1f} times", "2.5", ours / script >= 2.5)
-    report("generate over the encoder alone", f"{ours / encoder:.0%}", "65%", ours / encoder >= 0.65)
-    report("", "", "the aim: 90%", ours / encoder >= 0.9)
-    report("two workers over one", f"{speed_up:.2f} times", "1.7", speed_up >= 1.7)
-    report("largest process", f"{megabytes:.0f} MB", "300 MB", megabytes < 300)
+        split, sources = Path(scratch) / "split", ["--sources", arguments.sources]
+        run(PROGRAM, "pool", "build", "demo", *sources)
+        for form in ("mp3", "wav"):
+            throughput(
+                split, ["demo", *sources, "--clips", arguments.clips, *SHORT_CLIPS], form, arguments.repeats
+            )
+        linearity(split, sources)
     help_s = median_run(9, PROGRAM, "--help", by="wall_s").wall_s
     report("--help", f"{help_s:.2f} s", "0.3 s", help_s < 0.3)
 

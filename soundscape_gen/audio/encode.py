@@ -24,7 +24,8 @@ def encode(blocks: Iterable[Samples], file: BinaryIO, form: str, sample_rate: in
     buffer = io.BytesIO()
     with soundfile.SoundFile(buffer, "w", sample_rate, 1, "PCM_16", format=form) as writer:
         for block in blocks:
-            writer.write(np.clip(np.rint(_finite(block) * 32768), -32768, 32767).astype(np.int16))
+            scaled = _finite(block) * 32768
+            writer.write(np.rint(scaled, out=scaled).clip(-32768, 32767, out=scaled).astype(np.int16))
     file.write(buffer.getbuffer())
 
 
@@ -81,6 +82,6 @@ def _mp3_gain(sample_rate: int, bitrate_kbps: int) -> float:
 
 def _finite(block: Samples) -> Samples:
     # LAME aborts the whole process on a NaN.
-    if not np.isfinite(block).all():
+    if not np.isfinite(block.sum()):
         raise BadAudioError("not finite", "the mix holds NaN or infinite samples")
     return block

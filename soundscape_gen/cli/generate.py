@@ -40,6 +40,7 @@ def generate(
     """
     from soundscape_gen.formats.recipe.load import parse_settings
 
+    _keep_freed_memory()
     split = soundscape_gen.generate(
         recipe,
         output,
@@ -69,6 +70,7 @@ def rebuild(
 ) -> None:
     """Render a split's audio again from its plans and sources."""
     count = options.worker_count(workers)
+    _keep_freed_memory()
     _summarise(
         soundscape_gen.rebuild(
             split,
@@ -90,6 +92,15 @@ def merge(
 ) -> None:
     """Join the parts of `generate --part` into one split."""
     _summarise(soundscape_gen.merge(parts, output, force=force, progress=True))
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large arrays back to the system, and faulting them in again costs 6 ms for a clip of 36 s.
+
+    It stops doing so for all sizes up to the largest block yet freed (see mallopt(3)), so this frees one.
+    It is done here because this process is ours: the library leaves its caller's allocator alone.
+    """
+    bytes(24 << 20)
 
 
 def _parse_part(text: str | None) -> tuple[int, int] | None:

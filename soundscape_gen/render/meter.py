@@ -64,7 +64,7 @@ def read_mix(mixer: Mixer) -> Reading:
     plan = mixer.plan
     settling, size = round(SETTLING_S * plan.sample_rate), frame_samples(plan.sample_rate)
     own, rest = [0.0] * len(plan.events), [0.0] * len(plan.events)
-    envelopes, peaks, silence = [], [], np.zeros(settling, np.float32)
+    envelopes, peaks = [], []
     shaped: dict[int, list[Envelope]] = {n: [] for n, event in enumerate(plan.events) if event.shape}
     for start, stop in mixer.blocks():
         lead, tail = max(0, start - settling), min(plan.samples, stop + settling)
@@ -74,7 +74,7 @@ def read_mix(mixer: Mixer) -> Reading:
         inside = []
         for number, first, part in mixer.parts(lead, tail):
             mix[first - lead : first - lead + len(part)] += part
-            filtered = k_weighted(np.concatenate([part, silence]), plan.sample_rate)
+            filtered = k_weighted(part, plan.sample_rate, settling)
             weighted[first - lead : first - lead + len(filtered)] += filtered
             event = plan.events[number]
             begin, end = max(start, event.start_sample), min(stop, event.end_sample)

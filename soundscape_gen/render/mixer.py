@@ -10,7 +10,7 @@ from soundscape_gen.audio.sound import Samples
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.pool.measure import FULL_SCALE
-from soundscape_gen.pool.store import Store, StoredPiece
+from soundscape_gen.pool.store import Store
 from soundscape_gen.render.acoustics import convolved, impulse_response, noise_samples
 
 # Memory follows the block, not the clip. It is a whole number of seconds and of frames at every rate.
@@ -26,10 +26,9 @@ class Mixer:
 
     def __init__(self, plan: Plan, store: Store, makeup_db: Sequence[float] = ()) -> None:
         self.plan, self.store, self.makeup_db = plan, store, tuple(makeup_db)
+        # Of the pieces that were read so far, by checksum. It spares opening each a second time.
+        self.treble_shares: dict[str, float] = {}
         self._response = impulse_response(plan.channel, store) if plan.channel and plan.tail_samples else None
-
-    def piece(self, event: PlanEvent) -> StoredPiece:
-        return self.store.load(event.checksum)
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         step = BLOCK_S * self.plan.sample_rate
@@ -67,7 +66,8 @@ class Mixer:
         return total
 
     def _dry(self, event: PlanEvent, start: int, count: int) -> Samples:
-        piece = self.piece(event).samples
+        stored = self.store.load(event.checksum)
+        piece, self.treble_shares[event.checksum] = stored.samples, stored.measures.treble_share
         if event.crossfade_samples >= len(piece):
             raise SoundscapeError(f"{self.plan.clip_id}: its plan doesn't fit the piece {event.source}.")
         samples = looped(piece, event.offset_sample + start, count, event.crossfade_samples)

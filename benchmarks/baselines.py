@@ -1,0 +1,91 @@
+"""Other ways to render our timelines. Each gives its CPU seconds, less start-up and decoding the pieces."""
+
+import io
+import json
+import resource
+
+import numpy as np
+import pyloudnorm
+import soundfile
+from pydub import AudioSegment
+
+from soundscape_gen.audio.decode import decode
+from soundscape_gen.audio.encode import encode_mp3
+from soundscape_gen.audio.sound import Sound, to_segment
+from soundscape_gen.pool.store import Store
+
+RATE = 16000
+
+
+def cpu_s():
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
+def pieces_of(plans):
+    store = Store.at(RATE, 40)
+    checksums = {event["checksum"] for plan in plans for event in plan["events"]}
+    return {name: store.load(name).samples / np.float32(32768) for name in checksums}
+
+
+def levelled(segment, meter, target_lufs):
+    samples = np.array(segment.get_array_of_samples()) / 32768
+    return segment + (target_lufs - meter.integrated_loudness(np.resize(samples, max(len(samples), 6400))))
+
+
+def pydub_script(plans, folder, form):
+    meter = pyloudnorm.Meter(RATE)
+    pieces = {name: to_segment(Sound(samples, RATE)) for name, samples in pieces_of(plans).items()}
+    start = cpu_s()
+    for plan in plans:
+        mix = AudioSegment.silent(plan["samples"] // 16, RATE)
+        for event in plan["events"]:
+            piece, length = pieces[event["checksum"]], (event["end_sample"] - event["start_sample"]) // 16
+            part = piece[event["offset_sample"] // 16 :]
+            while len(part) < length:
+                part = part.append(piece, crossfade=min(len(part), event["crossfade_samples"] // 16))
+            part = part[:length]
+            if event["layer"] in ("music", "ambience"):
+                part = part.fade_in(500).fade_out(500)
+            mix = mix.overlay(levelled(part, meter, -23 + event["level_db"]), event["start_sample"] // 16)
+        options = {"bitrate": "64k"} if form == "mp3" else {}
+        levelled(mix, meter, -23).export(folder / f"plain.{form}", format=form, **options).close()
+        (folder / "plain.json").write_text(json.dumps(plan))
+    return cpu_s() - start
+
+
+def lhotse_cuts(plans, folder, form):
+    """A `MixedCut` for each clip, at the gains of its plan: it measures no loudness, and fades nothing."""
+    import torch
+    from lhotse import Recording
+    from lhotse.cut import MixedCut, MixTrack, PaddingCut
+
+    torch.set_num_threads(1)
+    cuts = {}
+    for name, samples in pieces_of(plans).items():
+        soundfile.write(folder / f"{name}.wav", samples, RATE)
+        cuts[name] = Recording.from_file(folder / f"{name}.wav").to_cut()
+    start = cpu_s()
+    for plan in plans:
+        samples = plan["samples"]
+        tracks = [MixTrack(PaddingCut("pad", samples / RATE, RATE, 0, num_samples=samples))]
+        for event in plan["events"]:
+            cut = cuts[event["checksum"]].perturb_volume(10 ** (event["gain_db"] / 20))
+            at, offset = event["start_sample"], event["offset_sample"] % cut.num_samples
+            while count := min(event["end_sample"] - at, cut.num_samples - offset):
+                part = cut.truncate(offset=offset / RATE, duration=count / RATE)
+                tracks.append(MixTrack(part, offset=at / RATE))
+                at, offset = at + count, 0
+        mix = MixedCut(plan["clip_id"], tracks)
+        soundfile.write(folder / f"lhotse.{form}", mix.load_audio()[0], RATE)
+        (folder / "lhotse.json").write_text(json.dumps(mix.to_dict()))
+    return cpu_s() - start
+
+
+def encoder_alone(split):
+    total = 0
+    for path in sorted(split.glob("clips/*.mp3")):
+        samples = decode(path).samples
+        start = cpu_s()
+        encode_mp3([samples], io.BytesIO(), RATE, 64)
+        total += cpu_s() - start
+    return total
