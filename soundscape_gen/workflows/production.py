@@ -51,7 +51,9 @@ class Job:
 
     def make(self, index: int) -> bool:
         """Whether there was anything to do."""
-        store = Store.at(self.recipe.audio.sample_rate, self.recipe.pool.threshold_db)
+        rate, threshold_db = self.recipe.audio.sample_rate, self.recipe.pool.threshold_db
+        # A pool's store can restore a damaged piece.
+        store = self.pool.store if self.pool else Store.at(rate, threshold_db)
         record = self.draft.record(clip_id(index))
         if record and self.draft.has_clip(record):
             return False

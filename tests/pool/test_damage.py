@@ -1,5 +1,6 @@
 """Whatever happens to the cache, the clips are the same to the byte."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -102,6 +103,15 @@ def test_workers_repair_what_they_meet(recipe, split, tmp_path, monkeypatch):
         Workers, "__enter__", lambda self: (self.count > 1 and damage("pieces-*/*/*")) or enter(self)
     )
     assert contents(soundscape_gen.generate(recipe, tmp_path / "again", workers=2).folder) == contents(split)
+
+
+def test_a_lost_clip_is_rendered_from_its_stored_plan_and_repaired_pieces(recipe, split, monkeypatch):
+    expected = contents(split)
+    (split / "clips/clip_001.wav").unlink()
+    enter = Workers.__enter__
+    damage_once = functools.cache(lambda: damage("pieces-*/*/*"))
+    monkeypatch.setattr(Workers, "__enter__", lambda self: damage_once() or enter(self))
+    assert contents(soundscape_gen.generate(recipe, split).folder) == expected
 
 
 def test_stream_rebuild_and_verify_repair_too(recipe, split, tmp_path, caplog):
