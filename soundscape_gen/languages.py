@@ -1,8 +1,11 @@
-"""Languages as people write them, and as a key does: by ISO 639-1 code."""
+"""Languages as people write them, and as a key does: by ISO 639-1 code, or else by a three-letter one."""
 
 import re
+from contextlib import suppress
+from functools import lru_cache
 
-# The code, the English name, then three-letter codes and other names.
+# The code, the English name, then three-letter codes and other names. Languages decide a plan's draws, so
+# these, which are all that format 1 knows, never change. They outrank langcodes, for which `tgl` is `fil`.
 _TABLE = """
 af Afrikaans afr; ar Arabic ara; bg Bulgarian bul; bn Bengali ben; ca Catalan cat; cs Czech ces cze;
 cy Welsh cym; da Danish dan; de German deu ger deutsch; el Greek ell gre; en English eng;
@@ -22,8 +25,28 @@ _TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{2,8})+")
 ENGLISH_NAMES = {row[0]: row[1] for row in _ROWS}
 
 
+@lru_cache(maxsize=1024)
 def language_code(name: str) -> str:
-    """`EN`, `en-US`, `eng` and `English` all give `en`. A name that isn't known stays, in lower case."""
+    """`kk`, `kk-KZ`, `kaz` and `Kazakh` all give `kk`. A name that isn't known stays, in lower case."""
+    name = format_1_language_code(name)
+    if len(name) <= 2:
+        return name
+    import langcodes
+
+    with suppress(LookupError, ValueError):
+        if len(name) == 3 and name.isascii():
+            language = langcodes.get(name)
+        else:
+            language = langcodes.find(name)
+            # It matches loosely, and would take `English and French` for English and `music` for Mossi.
+            if name not in (language.display_name().casefold(), language.autonym().casefold()):
+                return name
+        return format_1_language_code(language.prefer_macrolanguage().language or name)
+    return name
+
+
+def format_1_language_code(name: str) -> str:
+    """`EN`, `en-US`, `eng` and `English` all give `en`, but `kaz` stays `kaz`."""
     name = name.strip().casefold()
     if tag := _TAG.fullmatch(name):
         name = tag[1]

@@ -11,7 +11,6 @@ from soundscape_gen.formats.pointers import pointer_problem
 from soundscape_gen.formats.text import UNDECODED, Line, decode_text, filled_lines, open_text
 
 MAX_JSON_BYTES = 64 * 2**20
-UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class JsonValue(NamedTuple):

@@ -58,7 +58,8 @@ class Catalogue:
             config = config.model_copy(update={"filter": {}})
         storage = self._storage(name, config)
         repository = storage.open_repository if isinstance(storage, DatasetSource) else None
-        return OpenSource(name, layer, config, storage, Labeller(layer, config, repository))
+        labeller = Labeller(layer, config, repository, self.recipe.format_version)
+        return OpenSource(name, layer, config, storage, labeller)
 
     def _storage(self, name: str, config: SourceConfig) -> Source:
         seed = self.recipe.pool.seed

@@ -1,4 +1,4 @@
-"""Rules that keep a model-written caption, and the layer that it is filed under, true."""
+"""Checks that a model-written caption, and the layer of its piece, are true of the audio."""
 
 import re
 
@@ -35,11 +35,11 @@ _ANIMAL = _words(
 _CHILD = _words(r"infants?, bab(?:y|ies), newborns?, toddlers?, child(?:ren)?, kids?")
 _NOT_A_VOICE = _words(r"(?:no|not a|without a|non)[ -]human, mechanical, machine, motor, engine")
 
-# "No speech or music is present" names what isn't there. The denial runs to the end of its clause.
+# "No speech or music is present" names what isn't there. The negation runs to the end of its clause.
 _CLAUSE_START = (
     r"\b(?:but|while|then|only|just|except|apart|other than|as|and an?|followed)\b|, (?:an?|the|and) "
 )
-_DENIAL = re.compile(
+_NEGATION = re.compile(
     rf"\b(?:no|not|without|neither|absence of|free of|devoid of|rather than)\b"
     rf"(?:(?!{_CLAUSE_START})[^.;:])*|\bnon-\w+",
     re.IGNORECASE,
@@ -57,8 +57,8 @@ _PHRASE_WORDS = 6
 
 
 def check_layer(layer: Layer, text: str) -> None:
-    """Drop a piece whose class or caption shows a sound that the key would file wrongly, or leave out."""
-    stated = _BIRDSONG.sub(r"\1\2", _DENIAL.sub("", text))
+    """Drop a piece whose class or caption shows a sound that the key would mislabel, or leave out."""
+    stated = _BIRDSONG.sub(r"\1\2", _NEGATION.sub("", text))
     rules: list[tuple[str, re.Pattern[str]]] = []
     if layer in ("sound_event", "ambience"):
         rules = [("holds speech", _SPEECH), ("holds music", _MUSIC), ("holds a vocal burst", _BURST)]

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError, listing
+from soundscape_gen.formats.pointers import pointer_problem
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.formats.table import check_table_size
 from soundscape_gen.rng import fraction
@@ -18,7 +19,7 @@ from soundscape_gen.sources.listing import METADATA_NAMES, listed_rows
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import MAX_MEMBER_BYTES, DropError, Row, Shard
 
-# A dataset that is stored in two of these ways is read in the first.
+# A dataset that is stored in two of these ways is read in the one listed first.
 _KINDS = (tar.SUFFIXES, (".parquet",), (".arrow",), METADATA_NAMES)
 
 
@@ -45,7 +46,7 @@ class DatasetSource:
         return folder_stamp(self.folder) if self.folder else "hub"
 
     def shards(self) -> Sequence[Shard]:
-        """In a seeded order that takes the dataset's folders in turn."""
+        """In a seeded order that goes round-robin through the dataset's folders."""
         by_folder: dict[str, list[str]] = {}
         for name in sorted(self._shard_names(), key=lambda name: fraction(self.seed, "shard", name)):
             by_folder.setdefault(posixpath.dirname(name), []).append(name)
@@ -127,6 +128,11 @@ class DatasetSource:
 
     def _rows(self, name: str, start: int) -> Iterator[Row]:
         with self.repository.open(name) as file:
+            if self.repository.files[name]["size"] < 1024:
+                if problem := pointer_problem(file.read()):
+                    yield Row("(end)", start, problem=DropError("not fetched", problem))
+                    return
+                file.seek(0)
             if name.lower().endswith(tar.SUFFIXES):
                 yield from tar.tar_rows(file, start)
             else:

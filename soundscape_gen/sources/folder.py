@@ -85,8 +85,8 @@ class FolderSource:
     def _find(self, name: str) -> Path:
         if os.path.isfile(path := self.folder / name):  # noqa: PTH113 - Path.is_file raises on a long name.
             return path
-        if len(alike := self._by_loose_name.get(_loose(name), [])) == 1:
-            return alike[0]
+        if len(matches := self._by_loose_name.get(_loose(name), [])) == 1:
+            return matches[0]
         raise DropError("missing", "no such file")
 
     @cached_property

@@ -8,10 +8,11 @@ from typing import Any
 
 from soundscape_gen.formats.key import KEY_LABELS
 from soundscape_gen.formats.recipe.sources import MEASURES, Condition, SourceConfig
+from soundscape_gen.formats.table import plain_name
 from soundscape_gen.formats.uaap import AGE_GROUPS, Layer
-from soundscape_gen.languages import language_code
+from soundscape_gen.languages import format_1_language_code, language_code
 from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
-from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup, plain_name
+from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import DropError
 from soundscape_gen.sources.upstream import UPSTREAM, Derive
@@ -48,7 +49,7 @@ def labels_of(layer: Layer) -> tuple[str, ...]:
     return (*KEY_LABELS[layer], *(["gender"] if layer == "vocal_burst" else []), "license", "attribution")
 
 
-def normal_label(label: str, value: Any) -> str | None:
+def normal_label(label: str, value: Any, format_version: int = 1) -> str | None:
     text = as_text(value)
     if text is None or _CELL_ERROR.fullmatch(text):
         return None
@@ -59,7 +60,9 @@ def normal_label(label: str, value: Any) -> str | None:
     word = unicodedata.normalize("NFKC", text).lower().rstrip(".")
     if label == "age":
         return _age_group(word)
-    return (language_code(word) if label == "language" else _GENDERS.get(word, word)) or None
+    if label == "language":
+        return (format_1_language_code if format_version == 1 else language_code)(word) or None
+    return _GENDERS.get(word, word) or None
 
 
 def _age_group(word: str) -> str | None:
@@ -74,9 +77,14 @@ class Labeller:
     """The rules of one source."""
 
     def __init__(
-        self, layer: Layer, config: SourceConfig, repository: Callable[[], Repository] | None
+        self,
+        layer: Layer,
+        config: SourceConfig,
+        repository: Callable[[], Repository] | None,
+        format_version: int,
     ) -> None:
         self._layer, self._config, self._repository = layer, config, repository
+        self._format_version = format_version
         self._upstream = UPSTREAM.get(config.dataset or "")
         self.required = next(iter(KEY_LABELS[layer]), None)
         wanted = [*labels_of(layer), *(["speaker"] if layer in ("speech", "vocal_burst") else [])]
@@ -104,14 +112,16 @@ class Labeller:
                 derived.get(label),
                 self._config.labels.get(label),
             ]
-            if text := next(filter(None, (normal_label(label, value) for value in values)), None):
+            texts = (normal_label(label, value, self._format_version) for value in values)
+            if text := next(filter(None, texts), None):
                 if len(text) > MAX_LABEL_CHARS:
                     raise DropError("label too long", f"its {label} is over {MAX_LABEL_CHARS:,} characters")
                 labels[label] = text
         if self.required and self.required not in labels:
             raise DropError(f"no {self.required}")
         for name, condition in self._filter.items():
-            if not _meets(name, labels.get(name) if name in self.fields else lookup(row, name), condition):
+            value = labels.get(name) if name in self.fields else lookup(row, name)
+            if not _meets(name, value, condition, self._format_version):
                 raise DropError(f"filter.{name}", fault=False)
         if self._upstream and self._config.clean:
             self._clean(labels, [as_text(lookup(row, name)) for name in self._upstream.evidence])
@@ -135,7 +145,7 @@ class Labeller:
             labels.update({"emotion": caption} if caption else {})
 
 
-def _meets(name: str, value: Any, condition: Condition) -> bool:
+def _meets(name: str, value: Any, condition: Condition, format_version: int) -> bool:
     """A piece without the field fails all conditions but `none_of` and `lacks`."""
     text = as_text(value) or ""
     if condition.min is not None or condition.max is not None:
@@ -145,7 +155,7 @@ def _meets(name: str, value: Any, condition: Condition) -> bool:
     values = {(as_text(item) or "").casefold() for item in (value if isinstance(value, list) else [value])}
 
     def is_among(listed: list[str]) -> bool:
-        return any((normal_label(name, item) or item).casefold() in values for item in listed)
+        return any((normal_label(name, item, format_version) or item).casefold() in values for item in listed)
 
     return (
         (condition.one_of is None or is_among(condition.one_of))

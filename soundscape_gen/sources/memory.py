@@ -38,9 +38,11 @@ class Piece:
         **labels: Any,
     ) -> None:
         if layer not in LAYERS:
-            raise SoundscapeError(f"Piece: {layer!r} is no layer. {suggestion(str(layer), LAYERS)}")
+            raise SoundscapeError(f"Piece: {layer!r} is not a layer. {suggestion(str(layer), LAYERS)}")
         for label in labels.keys() - {*LABELS, "speaker"}:
-            raise SoundscapeError(f"Piece: {label!r} is no label. {suggestion(label, [*LABELS, 'speaker'])}")
+            raise SoundscapeError(
+                f"Piece: {label!r} is not a label. {suggestion(label, [*LABELS, 'speaker'])}"
+            )
         try:
             self._audio = Channels(*channels_of(audio, sample_rate))
         except (SoundscapeError, ValueError) as error:

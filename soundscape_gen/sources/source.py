@@ -24,7 +24,7 @@ RawAudio = bytes | Path | Channels
 
 
 class DropError(Exception):
-    """A piece is left out of the pool. A fault is named to the user; any other drop is only counted."""
+    """A piece is left out of the pool. A fault is reported to the user; any other drop is only counted."""
 
     def __init__(self, reason: str, detail: str = "", *, fault: bool = True) -> None:
         super().__init__(reason, detail)
@@ -33,7 +33,7 @@ class DropError(Exception):
 
 @dataclass(frozen=True)
 class Row:
-    """A record as the storage has it. Reading its shard from `position` comes to it again."""
+    """A record as the storage has it. Reading its shard from `position` yields it again."""
 
     name: str
     position: int
@@ -74,7 +74,7 @@ class Source(Protocol):
         """Changes whenever the content may have. Quick, and never uses the network. None: can't tell."""
 
     def shards(self) -> Sequence[Shard]:
-        """In the order in which to draw on them."""
+        """In the order in which the pool reads them."""
 
     def identify(self, shard: Shard, row: Row) -> tuple[str, dict[str, str | None]]:
         """A row's stable id, and its origin."""

@@ -1,4 +1,4 @@
-"""What the fields of each upstream dataset mean. A recipe's own `fields` and `labels` outrank these."""
+"""What the fields of each upstream dataset mean. A recipe's own `fields` and `labels` override these."""
 
 import csv
 import io
@@ -68,7 +68,7 @@ def _bursts(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
 def _freesound(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
     required = (as_text(lookup(row, "attribution_required")) or "").lower()
     licence = {"0": "CC0-1.0", "false": "CC0-1.0", "1": "CC-BY", "true": "CC-BY"}.get(required)
-    # Where `license` is a name and not a code, it is the better witness.
+    # Where `license` is a name and not a code, it is more reliable.
     stated = as_text(lookup(row, "license"))
     user, number = as_text(lookup(row, "username")), as_text(lookup(row, "freesound_id"))
     return {

@@ -9,10 +9,10 @@ from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.files import json_line, write_atomically
 from soundscape_gen.formats.key import KEY_LABELS, LABELS
 from soundscape_gen.formats.plan import Plan
+from soundscape_gen.formats.table import check_table_size, plain_name, read_table
 from soundscape_gen.ownership import OutputFolder
-from soundscape_gen.sources.fields import as_text, plain_name
+from soundscape_gen.sources.fields import as_text
 from soundscape_gen.sources.labels import MAX_LABEL_CHARS, labels_of, normal_label
-from soundscape_gen.sources.table import check_table_size, read_table
 from soundscape_gen.split.layout import CORRECTIONS
 
 # By piece id, then by label. None clears a label.

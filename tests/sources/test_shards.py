@@ -36,6 +36,14 @@ def table(count=6):
     return pyarrow.Table.from_pylist(rows)
 
 
+@pytest.mark.parametrize("name", ["b.tar", "b.parquet"])
+def test_a_git_lfs_pointer_in_place_of_a_shard_is_named(tmp_path, name, caplog):
+    (tmp_path / "me/data").mkdir(parents=True)
+    (tmp_path / "me/data" / name).write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    assert build(tmp_path) == ([], {"not fetched": 1})
+    assert "git lfs pull" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.tgz"])
 @pytest.mark.parametrize("order", [list, lambda found: sorted(found, key=lambda member: member[0][-1])])
 def test_a_tar_gives_its_samples_wherever_their_members_lie(tmp_path, name, order):

@@ -9,7 +9,7 @@ from soundscape_gen.formats.recipe.distribution import Distribution, Within, pos
 from soundscape_gen.formats.recipe.section import Section, setting
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.formats.uaap import LAYERS, Layer
-from soundscape_gen.languages import language_code
+from soundscape_gen.languages import format_1_language_code
 
 FORMAT_VERSION = 1
 MAX_CLIP_S = 4 * 3600
@@ -104,7 +104,8 @@ class SpeechSettings(Section):
     @field_validator("languages")
     @classmethod
     def _codes(cls, given: dict[str, float]) -> dict[str, float]:
-        return given and positive_weights({language_code(name): weight for name, weight in given.items()})
+        coded = {format_1_language_code(name): weight for name, weight in given.items()}
+        return given and positive_weights(coded)
 
 
 class VocalBurstSettings(Section):
