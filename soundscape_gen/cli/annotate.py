@@ -9,6 +9,7 @@ import soundscape_gen
 from soundscape_gen.cli.options import request_fields
 from soundscape_gen.cli.output import say
 from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.paths import local_path
 
 
 def annotate(
@@ -74,6 +75,6 @@ def annotate(
 
 def _read_prompt(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return local_path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise SoundscapeError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error

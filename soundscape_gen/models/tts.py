@@ -8,6 +8,7 @@ import numpy as np
 from soundscape_gen.audio.sound import Sound
 from soundscape_gen.errors import SoundscapeError, import_extra, suggestion
 from soundscape_gen.hub import HubRepo
+from soundscape_gen.paths import local_path
 
 VOICES_REPO = "rhasspy/piper-voices"
 # A woman's and a man's, both trained on recordings in the public domain.
@@ -46,7 +47,7 @@ class PiperVoice:
 
 def _files(voice: str | Path) -> tuple[Path, Path]:
     if isinstance(voice, Path) or not _NAME.fullmatch(voice):
-        model = Path(voice).expanduser()
+        model = local_path(voice)
         files = model, Path(f"{model}.json")
         if lacking := [file for file in files if not file.is_file()]:
             raise SoundscapeError(

@@ -1,12 +1,12 @@
 """A model of the Whisper architecture, on the best device that this machine has."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.errors import SoundscapeError, import_extra
 from soundscape_gen.hub import HubRepo, hub_errors
+from soundscape_gen.paths import local_path
 
 SAMPLE_RATE = 16_000
 MOST_SECONDS = 30
@@ -24,8 +24,9 @@ class Whisper:
         else:
             self._device = "mps" if self._torch.backends.mps.is_available() else "cpu"
             self._dtype = self._torch.float32
-        place, self.commit = name, None
-        if not Path(name).is_dir():
+        folder = local_path(name)
+        place, self.commit = str(folder), None
+        if not folder.is_dir():
             repo = HubRepo.open(name, "model", way_out)
             repo.fetch("config.json")  # It notes the commit, by which a later run finds the model offline.
             place, self.commit = repo.repo_id, repo.commit

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.hub import HubRepo, is_repo_name
+from soundscape_gen.paths import local_path
 from soundscape_gen.split.shards import read_file, shard_members
 
 # Most names are like this, and need no parsing.
@@ -27,7 +28,7 @@ class Location:
     @classmethod
     def find(cls, source: str | Path) -> "Location":
         """What exists on disk wins over a Hub dataset of the same name. A Path is never a Hub name."""
-        path = Path(source).expanduser()
+        path = local_path(source)
         if path.is_dir():
             return cls(path)
         if path.is_file():

@@ -13,6 +13,7 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import parse_json
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.plan import plan_from_json
+from soundscape_gen.paths import local_path
 from soundscape_gen.split.layout import MANIFEST, PLANS, WORK
 from soundscape_gen.split.manifest import Manifest, read_manifest
 from soundscape_gen.split.shards import read_file
@@ -98,7 +99,7 @@ class Split(Sequence[Clip]):
 
 def open_split(folder: str | os.PathLike[str]) -> Split:
     """Open a split that `generate` wrote."""
-    return Split(Path(folder))
+    return Split(local_path(folder))
 
 
 def check_finished(folder: Path) -> None:

@@ -15,6 +15,7 @@ from soundscape_gen.formats.plan import PieceRef
 from soundscape_gen.formats.recipe.load import PathLike, layer_folders, load_recipe
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.parallel import Workers, progress_bar
+from soundscape_gen.paths import local_path
 from soundscape_gen.pool import cache
 from soundscape_gen.pool.build import at_commits
 from soundscape_gen.pool.store import Store
@@ -47,9 +48,9 @@ def remember(split: Path, fingerprint: str | None, catalogue: Catalogue) -> None
 
 
 def mirror_folder(mirror: PathLike | None) -> Path | None:
-    if mirror is not None and not Path(mirror).is_dir():
+    if mirror is not None and not local_path(mirror).is_dir():
         raise SoundscapeError(f"--mirror {os.fspath(mirror)}: no such folder.")
-    return None if mirror is None else Path(mirror).absolute()
+    return None if mirror is None else local_path(mirror).absolute()
 
 
 def locate(
@@ -65,8 +66,8 @@ def locate(
     settings = recipe.written()
     for name, source in settings["sources"].items():
         if "folder" in source and sources is not None:
-            places = [Path(sources) / name, Path(sources) / Path(source["folder"]).name]
-            usual = layer_folders(Path(sources)).get(recipe.layer_of(name), places[0])
+            places = [local_path(sources) / name, local_path(sources) / Path(source["folder"]).name]
+            usual = layer_folders(local_path(sources)).get(recipe.layer_of(name), places[0])
             source["folder"] = next((place for place in places if place.is_dir()), usual)
         elif "folder" in source:
             source["folder"] = note["folders"].get(name, source["folder"])

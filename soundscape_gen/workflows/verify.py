@@ -7,6 +7,7 @@ from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.recipe.load import PathLike
+from soundscape_gen.paths import local_path
 from soundscape_gen.split.layout import WORK
 from soundscape_gen.split.verify import Verdict, check_split
 from soundscape_gen.workflows.source_locations import fetch, locate, missing_from, pieces_of
@@ -28,11 +29,12 @@ def verify(
     Each event is looked for in the audio where there are stems, or where the pieces are in the cache or on
     this machine. Nothing is downloaded.
     """
-    folder = Path(split)
-    others = [disjoint_from] if isinstance(disjoint_from, str | os.PathLike) else disjoint_from
+    folder = local_path(split)
+    given = [disjoint_from] if isinstance(disjoint_from, str | os.PathLike) else disjoint_from
+    others = [local_path(other) for other in given]
     if not (folder / WORK).exists():
         _bring_pieces(folder, sources, mirror, workers, progress)
-    return check_split(folder, [Path(other) for other in others], workers, progress)
+    return check_split(folder, others, workers, progress)
 
 
 def _bring_pieces(

@@ -7,6 +7,7 @@ from soundscape_gen.corpora.aae_tts.brat import annotation_files, read_essays
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA, Iq2Qa
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.problems import Findings, OnFault, refuse
+from soundscape_gen.paths import local_path
 from soundscape_gen.split.location import Location
 
 _BUILD = "`soundscape-gen corpus build aae-tts BRAT_DIR -o DIR`"
@@ -20,7 +21,7 @@ class AaeTts(Iq2Qa):
 
     @classmethod
     def load(cls, source: str | Path, on_fault: OnFault = refuse) -> Self:
-        path = Path(source).expanduser()
+        path = local_path(source)
         if not path.exists():
             raise SoundscapeError(
                 f"{source}: no such file or folder. AAE-TTS is local only, since its essays may not be "

@@ -14,6 +14,7 @@ from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import UnknownKeyError
 from soundscape_gen.formats.recipe.sources import BUILTIN
 from soundscape_gen.formats.uaap import LAYERS
+from soundscape_gen.paths import local_path
 
 PathLike = str | os.PathLike[str]
 RecipeLike = PathLike | Mapping[str, Any]
@@ -48,7 +49,7 @@ def load_recipe(
     data, lines, where, home = _read(recipe)
     _anchor_paths(data, home)
     if sources is not None:
-        data["sources"] = _folder_sources(Path(sources), data.get("sources"))
+        data["sources"] = _folder_sources(local_path(sources), data.get("sources"))
     settings = settings or {}
     for key, value in settings.items():
         _assign(data, key, copy.deepcopy(value))
@@ -85,12 +86,13 @@ def _read(recipe: RecipeLike) -> tuple[dict[str, Any], dict[str, int], str, Path
     if isinstance(recipe, Mapping):
         return copy.deepcopy(dict(recipe)), {}, "the recipe", Path.cwd()
     name, shipped = os.fspath(recipe), shipped_recipes()
-    is_file = Path(name).exists() and not Path(name).is_dir()
+    path = local_path(name)
+    is_file = path.exists() and not path.is_dir()
     if not is_file and name not in shipped:
         raise SoundscapeError(
             f"{name}: neither a recipe file nor a shipped recipe. {suggestion(name, shipped)}"
         )
-    path = Path(name) if is_file else shipped[name]
+    path = path if is_file else shipped[name]
     with path.open("rb") as file:
         data, lines = parse_yaml(file.read(MAX_BYTES + 1), name)
     if not isinstance(data, dict):
@@ -105,7 +107,7 @@ def _anchor_paths(data: dict[str, Any], home: Path) -> None:
     def anchored(given: Any) -> Any:
         if not isinstance(given, str | os.PathLike) or str(given).startswith(BUILTIN):
             return given
-        path = Path(given).expanduser()
+        path = local_path(given)
         start = Path.cwd() if path.exists() and not (home / path).exists() else home
         return os.path.normpath(start / path)
 
