@@ -10,12 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from soundscape_gen.paths import local_path
+
 TEMPORARY_NAME = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp")
 
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("SOUNDSCAPE_GEN_CACHE"):
-        return Path(chosen).expanduser().absolute()
+        return local_path(chosen).absolute()
     from platformdirs import user_cache_path
 
     return user_cache_path("soundscape-gen")

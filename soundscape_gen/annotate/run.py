@@ -19,6 +19,7 @@ from soundscape_gen.models.chat import TIMEOUT_S
 from soundscape_gen.models.prompts import Prompt
 from soundscape_gen.models.whisper import MOST_SECONDS
 from soundscape_gen.parallel import progress_bar
+from soundscape_gen.paths import local_path
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ def annotate(
     settings = {**annotator.settings, "window_s": window_s}
     inputs = {item.id: cache(partial(_checksum, item)) for item in items}
     wanted = items[:limit]
-    path = Path(output).expanduser()
+    path = local_path(output)
     local = {item.location.root for item in items if isinstance(item.location.root, Path)}
     with closing(annotator), open_journal(path, task.id_field, settings, inputs, force, local) as journal:
         finished = {name for name, record in journal.records.items() if record.prediction is not None}

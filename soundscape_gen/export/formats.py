@@ -10,6 +10,7 @@ from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, rttm, seglst, webdataset
 from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.held_out import CLIP_LIST, is_held_out
+from soundscape_gen.paths import local_path
 from soundscape_gen.split.layout import CLIP_FILE, PAGE, TABLES
 from soundscape_gen.split.location import Location
 
@@ -48,9 +49,9 @@ def export_split(
         raise SoundscapeError(f"--no-answers is for `export hub`: {format} always holds the answers.")
     if captions and format != "dcase":
         raise SoundscapeError("--captions is for `export dcase`. Leave it out.")
-    path = Path(output).expanduser()
+    path = local_path(output)
     if format == "hub":
-        folder = Path(split).expanduser()
+        folder = local_path(split)
         _check_source(Location(folder), path)
         with staged_folder(path, force=force, listed=hub.listed_in(path)) as draft:
             hub.write(folder, draft, answers)

@@ -14,6 +14,7 @@ from soundscape_gen.hub import HubRepo, is_repo_name
 from soundscape_gen.models.embedding_cache import EmbeddingCache
 from soundscape_gen.models.lexical import LexicalEmbedder
 from soundscape_gen.models.onnx_encoder import OnnxEncoder, encoder_files
+from soundscape_gen.paths import local_path
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def load_embedder(
         if prompt:
             raise SoundscapeError("The lexical embedder takes no prompt: leave out --embedder-prompt.")
         return LexicalEmbedder()
-    folder = Path(name).expanduser()
+    folder = local_path(name)
     if name and folder.is_dir():
         with _explained(name):
             paths = [*folder.glob("*"), *folder.glob("*/*")]

@@ -16,6 +16,7 @@ from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.files import json_document, json_line, write_atomically, write_chunks
 from soundscape_gen.formats.plan import Plan, plan_from_json
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
+from soundscape_gen.paths import local_path
 from soundscape_gen.questions.balance import Question, as_claims, as_queries, candidates
 from soundscape_gen.questions.layouts import Row, write_debate, write_entailments
 from soundscape_gen.questions.scenes import scenes_of
@@ -46,7 +47,7 @@ def questions(
         raise SoundscapeError(f"There is no layout {layout!r}. {suggestion(layout, _BALANCES)}")
     if spoken_answers and layout != "soundmind":
         raise SoundscapeError("Only the soundmind layout has spoken answers. Leave out --spoken-answers.")
-    source, folder = Path(split).expanduser(), Path(output).expanduser()
+    source, folder = local_path(split), local_path(output)
     manifest, clips = finished_manifest(source), open_split(source)
     if folder.resolve() == source.resolve():
         raise SoundscapeError(f"{folder}: that is the split itself. Give -o a folder of its own.")

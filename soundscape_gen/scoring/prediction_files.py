@@ -14,6 +14,7 @@ from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES
 from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
+from soundscape_gen.paths import local_path
 from soundscape_gen.scoring import loose_json
 
 MAX_REPLY_BYTES = 8 * 2**20
@@ -84,7 +85,7 @@ class _Finder:
             for name in predictions:
                 yield str(name), Reply(f"predictions[{name!r}]", partial(predictions.__getitem__, name))
             return
-        path = Path(predictions).expanduser()
+        path = local_path(predictions)
         if path.is_dir():
             yield from self._folder(path)
         elif not path.is_file():

@@ -15,6 +15,7 @@ from soundscape_gen.errors import SoundscapeError, counted, install_hint
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, portable_yaml
 from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.paths import local_path
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.split.claim import begin, claim
@@ -66,7 +67,7 @@ def generate(
     planner = Planner(resolved, pool)
     check_feasible(resolved, planner.lookup)
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
-    folder = Path(output) if output is not None else _default_folder(resolved, part)
+    folder = local_path(output) if output is not None else _default_folder(resolved, part)
     about = _about(resolved, pool, indexes, part, stems)
     with writable(folder):
         claimed = claim(folder, resolved, about, force=force)
@@ -136,7 +137,7 @@ def _about(
 
 
 def _recipe_file(recipe: RecipeLike) -> list[Path]:
-    paths = [] if isinstance(recipe, Mapping) else [Path(recipe).expanduser()]
+    paths = [] if isinstance(recipe, Mapping) else [local_path(recipe)]
     return [path for path in paths if path.is_file()]
 
 

@@ -9,6 +9,7 @@ from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import file_checksum, write_chunks
 from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.parallel import progress_bar
+from soundscape_gen.paths import local_path
 from soundscape_gen.split.claim import ExistingSplit, begin, claim, differences, existing_split
 from soundscape_gen.split.corrections import Corrections, add_corrections, relabelled, stored_corrections
 from soundscape_gen.split.draft import Draft, UnitRecord
@@ -22,9 +23,9 @@ def merge(
     parts: Iterable[PathLike], output: PathLike, *, force: bool = False, progress: bool = False
 ) -> Split:
     """Join the folders that `generate(part=...)` wrote, given in any order. They are left as they are."""
-    held = _in_order([Path(part) for part in parts])
+    held = _in_order([local_path(part) for part in parts])
     first_folder, first = held[0]
-    folder = Path(output)
+    folder = local_path(output)
     if folder.exists() and any(folder.samefile(part) for part, _ in held):
         raise SoundscapeError(f"{folder} is one of the parts. Name a new folder with -o.")
     corrections = _corrections([part for part, _ in held])

@@ -3,11 +3,11 @@
 import os
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 from soundscape_gen.files import write_atomically
 from soundscape_gen.formats.recipe.load import PathLike, load_recipe
 from soundscape_gen.parallel import Workers
+from soundscape_gen.paths import local_path
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.split.claim import adopt, begin, claim
 from soundscape_gen.split.corrections import add_corrections, relabelled, stored_corrections
@@ -37,7 +37,7 @@ def rebuild(
     Pieces that aren't in the cache are read from the sources, and must be as they were. `output` may be the
     split itself, to restore lost files or to add stems.
     """
-    origin, folder = Path(split), Path(output)
+    origin, folder = local_path(split), local_path(output)
     in_place = folder.exists() and origin.exists() and folder.samefile(origin)
     manifest = finished_manifest(origin, resumable=in_place)
     catalogue = locate(origin, sources, mirror, pieces)

@@ -8,6 +8,7 @@ from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.plan import PieceRef
 from soundscape_gen.formats.recipe.load import PathLike
+from soundscape_gen.paths import local_path
 from soundscape_gen.pool.captions import with_caption
 from soundscape_gen.pool.store import audio_checksum
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
@@ -39,7 +40,7 @@ def rekey(
     `corrections` is a JSONL file of `{"source": ID, LABEL: VALUE}`. `refresh` reads the labels again from
     the sources and the cached voice captions; corrections outrank it. Both are stored in the plans.
     """
-    folder = Path(split)
+    folder = local_path(split)
     if not folder.is_dir():
         check_finished(folder)
     with locked(folder):
@@ -54,7 +55,7 @@ def rekey(
                     "Edit the keys in clips/ instead, and run rekey without them."
                 )
             return mirror_keys(folder)
-        changes = read_corrections(Path(corrections)) if corrections is not None else {}
+        changes = read_corrections(local_path(corrections)) if corrections is not None else {}
         labels = _fresh_labels(folder, locate(folder, sources, mirror, pieces)) if refresh else {}
         return rekey_from_plans(folder, changes, labels)
 

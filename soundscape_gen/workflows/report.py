@@ -9,6 +9,7 @@ from pathlib import Path
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.parallel import Workers, progress_bar
+from soundscape_gen.paths import local_path
 from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page
 from soundscape_gen.report.pages.split_cards import clip_card
 from soundscape_gen.report.pages.split_clips import read_clips
@@ -28,7 +29,7 @@ def write_report(split: PathLike, *, workers: int = 1, force: bool = False, prog
     Only answers.jsonl is needed. Audio, plans, stems and the manifest each add to the page. `force` keeps a
     file of the user's that is in the way under another name.
     """
-    folder = Path(split).expanduser()
+    folder = local_path(split)
     index = folder / PAGE
     _check(folder)
     manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None

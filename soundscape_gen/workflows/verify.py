@@ -32,6 +32,7 @@ def verify(
     folder = local_path(split)
     given = [disjoint_from] if isinstance(disjoint_from, str | os.PathLike) else disjoint_from
     others = [local_path(other) for other in given]
+    sources, mirror = (None if path is None else local_path(path) for path in (sources, mirror))
     if not (folder / WORK).exists():
         _bring_pieces(folder, sources, mirror, workers, progress)
     return check_split(folder, others, workers, progress)

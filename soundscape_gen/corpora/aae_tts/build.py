@@ -18,6 +18,7 @@ from soundscape_gen.files import atomic_writer, json_line, write_atomically
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.problems import Problem
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
+from soundscape_gen.paths import local_path
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.sources.memory import Piece
@@ -48,8 +49,8 @@ def build_corpus(
         raise SoundscapeError(
             f"{corpus!r} can't be built; aae-tts can. `questions` writes the other layouts."
         )
-    essays = _essays(Path(source).expanduser())
-    folder = Path(output).expanduser()
+    essays = _essays(local_path(source))
+    folder = local_path(output)
     # Now, and not after an hour of speaking.
     if folder.is_dir() and not force and any(folder.glob("[!.]*")) and not (folder / RECORD).is_file():
         raise SoundscapeError(f"{folder}: it is not empty. Choose another folder, or pass --force.")
