@@ -45,6 +45,16 @@ def language_code(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=1024)
+def english_name(code: str) -> str:
+    """A code that isn't known stays."""
+    if code in ENGLISH_NAMES or len(code) not in (2, 3):
+        return ENGLISH_NAMES.get(code, code)
+    import langcodes
+
+    return langcodes.get(code).display_name() if langcodes.tag_is_valid(code) else code
+
+
 def format_1_language_code(name: str) -> str:
     """`EN`, `en-US`, `eng` and `English` all give `en`, but `kaz` stays `kaz`."""
     name = name.strip().casefold()

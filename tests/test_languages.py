@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from soundscape_gen.formats.recipe.sources import SourceConfig
-from soundscape_gen.languages import format_1_language_code, language_code
+from soundscape_gen.languages import english_name, format_1_language_code, language_code
 from soundscape_gen.sources.labels import Labeller
 
 
@@ -47,6 +47,16 @@ def test_a_pieces_language_follows_the_recipes_format(format_version, codes):
     labeller = Labeller("speech", SourceConfig(folder="."), None, format_version)
     rows = [{"text": "Сәлем", "language": name} for name in ("kk", "kaz", "Kazakh")]
     assert [labeller.label(row, "")[0]["language"] for row in rows] == codes
+
+
+def test_pages_can_name_any_language():
+    assert list(map(english_name, ["zh", "kk", "xyz", "??", "other"])) == [
+        "Chinese",
+        "Kazakh",
+        "xyz",
+        "??",
+        "other",
+    ]
 
 
 def test_common_names_do_not_import_langcodes():

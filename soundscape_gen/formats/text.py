@@ -4,6 +4,8 @@ import codecs
 import io
 import logging
 from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO
 
 from soundscape_gen.errors import SoundscapeError
@@ -12,12 +14,12 @@ log = logging.getLogger(__name__)
 
 # Stands for bytes that couldn't be decoded. Unlike U+FFFD, it can't occur in a valid file.
 UNDECODED = "\udcff"
-codecs.register_error("soundscape-gen", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("soundscape-gen", lambda error: (UNDECODED, error.end))
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Candidates that are never read: they only keep text in another script from passing for Windows-1252.
 # In a few rows chardet takes French for Windows-1251, so KOI8-R stands for Cyrillic.
-_OTHER_SCRIPTS = ("ascii", "gb18030", "big5hkscs", "cp932", "cp949", "koi8-r", "cp1253", "cp1256")
+_OTHER_SCRIPTS = ("gb18030", "big5hkscs", "cp932", "cp949", "koi8-r", "cp1253", "cp1256")
 _UNICODE_SAMPLE_BYTES = 64
 
 
@@ -34,19 +36,12 @@ def open_text(file: BinaryIO, *, windows_1252: bool = False) -> TextIO:
     It is UTF-8 unless chardet finds another Unicode encoding or, where allowed, Windows-1252. Allowing that
     costs a read of the whole file.
     """
-    import chardet
-
-    read = (*_UNICODE, "cp1252") if windows_1252 else _UNICODE
-    sample = file.read(-1 if windows_1252 else _UNICODE_SAMPLE_BYTES)
+    if windows_1252:
+        encoding = _encoding(file.read(), (*_UNICODE, "cp1252"), _OTHER_SCRIPTS)
+    else:
+        encoding = _unicode_encoding(file.read(_UNICODE_SAMPLE_BYTES))
     file.seek(0)
-    found = chardet.detect(
-        sample,
-        max_bytes=len(sample) + 1,
-        include_encodings=(*read, *_OTHER_SCRIPTS) if windows_1252 else (*read, "ascii"),
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )["encoding"]
-    return io.TextIOWrapper(file, found if found in read else "utf-8", "soundscape-gen", newline="")
+    return io.TextIOWrapper(file, encoding, "soundscape-gen", newline="")
 
 
 def decode_text(data: bytes, where: str, *, windows_1252: bool = False) -> str:
@@ -66,6 +61,10 @@ def decode_text(data: bytes, where: str, *, windows_1252: bool = False) -> str:
     return text
 
 
+def read_text(path: Path) -> str:
+    return decode_text(path.read_bytes(), str(path))
+
+
 def filled_lines(file: TextIO, limit: int) -> Iterator[Line]:
     """Stream the lines that aren't empty. No more than `limit` characters of one are held."""
     number = 0
@@ -77,3 +76,21 @@ def filled_lines(file: TextIO, limit: int) -> Iterator[Line]:
         # Files that were joined keep the byte-order mark of each.
         if (text := text.lstrip("\ufeff").strip()) or is_cut:
             yield Line(number, text, is_cut)
+
+
+@lru_cache(maxsize=16)  # A file of predictions is opened again for each reply.
+def _unicode_encoding(sample: bytes) -> str:
+    return _encoding(sample, _UNICODE, ())
+
+
+def _encoding(sample: bytes, readable: tuple[str, ...], others: tuple[str, ...]) -> str:
+    import chardet
+
+    found = chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,
+        include_encodings=("ascii", *readable, *others),
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    return found if found in readable else "utf-8"

@@ -5,7 +5,7 @@ from typing import Any
 
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.uaap import plain_language
-from soundscape_gen.languages import ENGLISH_NAMES
+from soundscape_gen.languages import english_name
 
 # In the order of their lanes.
 LAYER_NAMES = {
@@ -34,7 +34,7 @@ def shortened(text: str) -> str:
 
 def language_name(event: Event) -> str:
     code = plain_language(event.language)
-    return ENGLISH_NAMES.get(code, code or "unknown")
+    return english_name(code) or "unknown"
 
 
 def key_facets(key: Key) -> dict[str, list[str]]:
