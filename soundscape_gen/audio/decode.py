@@ -190,17 +190,17 @@ def _read_with_av(file: BinaryIO, lenient: bool) -> Blocks:
             raise BadAudioError("corrupt", "it has no audio stream")
         stream = container.streams.audio[0]
         seconds = 0.0
-        fifo = av.AudioFifo()
+        fifo, shape = av.AudioFifo(), None
         for frame in _frames(container, stream, lenient):
             frame.pts = None
-            try:
-                fifo.write(frame)
-            except ValueError as error:
+            # Before PyAV 18, the queue crashes on a frame with fewer channels.
+            before, shape = shape, (frame.sample_rate, frame.layout.name, frame.format.name)
+            if before not in (None, shape):
                 if not lenient:
-                    raise BadAudioError("corrupt", "its rate or channel count changes part-way") from error
+                    raise BadAudioError("corrupt", "its rate or channel count changes part-way")
                 yield from _drain(fifo)
                 fifo = av.AudioFifo()
-                fifo.write(frame)
+            fifo.write(frame)
             seconds += frame.samples / frame.sample_rate
             if fifo.samples >= _BLOCK_SAMPLES:
                 yield from _drain(fifo)

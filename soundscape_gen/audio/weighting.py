@@ -34,7 +34,8 @@ def _filtered(sections: Samples, samples: Samples, ring_samples: int = 0) -> Sam
     if not (count := len(samples) + ring_samples):
         return np.zeros(0, np.float32)
     graph = av.filter.Graph()
-    graph.threads = 1
+    if hasattr(graph, "threads"):  # Since PyAV 17.1.
+        graph.threads = 1
     # The rate is a formality: the coefficients hold the real one.
     graph.link_nodes(
         graph.add("abuffer", "sample_rate=1000:sample_fmt=fltp:channel_layout=mono"),

@@ -23,11 +23,8 @@ def bursts(rate, channels):
 def write_mp3(path, rate=16_000, channels=1, *, vbr=True, header=True):
     options = {} if header else {"write_xing": "0", "id3v2_version": "0"}
     with av.open(str(path), "w", format="mp3", options=options) as container:
-        stream = container.add_stream("libmp3lame", rate=rate, layout=("mono", "stereo")[channels - 1])
-        if vbr:
-            stream.codec_context.qscale, stream.codec_context.global_quality = True, 600
-        else:
-            stream.bit_rate = 64_000
+        quality = {"flags": "+qscale", "global_quality": "600"} if vbr else {"b": "64000"}
+        stream = container.add_stream("libmp3lame", rate, quality, layout=("mono", "stereo")[channels - 1])
         frame = av.AudioFrame.from_ndarray(bursts(rate, channels), format="fltp", layout=stream.layout.name)
         frame.sample_rate = rate
         packets = [*stream.encode(frame), *stream.encode(None)]
