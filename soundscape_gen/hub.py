@@ -8,14 +8,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import write_atomically
-
-if TYPE_CHECKING:
-    from huggingface_hub.errors import HfHubHTTPError
 
 log = logging.getLogger(__name__)
 
@@ -180,10 +177,11 @@ def _explain(
 ) -> tuple[type[SoundscapeError], str] | None:
     from huggingface_hub import errors
 
-    # Before version 1, "not in the cache" is an HTTP error too, with no response.
-    if isinstance(error, errors.HfHubHTTPError) and error.response is not None:
-        kind = HubUnavailableError if _is_transient(error.response.status_code) else SoundscapeError
-        return kind, _explain_refusal(error, repo_id, repo_type)
+    if isinstance(error, errors.LocalEntryNotFoundError):
+        return None  # Its cause says why. Before version 1 it would pass for a network error.
+    if (response := getattr(error, "response", None)) is not None:
+        kind = HubUnavailableError if _is_transient(response.status_code) else SoundscapeError
+        return kind, _explain_refusal(error, response, repo_id, repo_type)
     if isinstance(error, errors.HFValidationError):
         return SoundscapeError, "not a valid name: expected owner/name."
     if isinstance(error, errors.OfflineModeIsEnabled):
@@ -209,11 +207,11 @@ def _token_is_malformed() -> bool:
     return not (token.isascii() and token.isprintable())
 
 
-def _explain_refusal(error: "HfHubHTTPError", repo_id: str, repo_type: RepoType) -> str:
+def _explain_refusal(error: BaseException, response: Any, repo_id: str, repo_type: RepoType) -> str:
     from huggingface_hub import errors
 
-    status = error.response.status_code
-    path = unquote(urlsplit(str(error.response.request.url)).path)
+    status = response.status_code
+    path = unquote(urlsplit(str(response.request.url)).path)
     if isinstance(error, errors.GatedRepoError):
         page = f"https://huggingface.co/{'datasets/' if repo_type == 'dataset' else ''}{repo_id}"
         return f"it is gated. Ask for access at {page}, then {_LOG_IN}."

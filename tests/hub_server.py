@@ -196,7 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path_factory, monkeypatch):
     """An empty Hub that the client talks to, here and in child processes, with no token and a new cache."""
-    from huggingface_hub import constants, hf_api
+    from huggingface_hub import constants, file_download, hf_api
 
     server = HubServer(tmp_path_factory.mktemp("hub"))
     home = tmp_path_factory.mktemp("hf_home")
@@ -214,6 +214,24 @@ def hub(tmp_path_factory, monkeypatch):
         "HF_HUB_OFFLINE": False,
     }.items():
         monkeypatch.setattr(constants, name, value)
+    # Before version 1 it keeps a second copy, by which downloads would go to the real Hub.
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE
+    monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
     monkeypatch.setattr(hf_api.api, "endpoint", server.url)
     yield server
     server.stop()
+    _forget_sessions()
+
+
+def go_offline(monkeypatch):
+    """As if HF_HUB_OFFLINE had been set from the start."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    _forget_sessions()
+
+
+def _forget_sessions():
+    """Before version 1, the client looks at offline mode only when it makes a session."""
+    from huggingface_hub import utils
+
+    if hasattr(utils, "reset_sessions"):
+        utils.reset_sessions()

@@ -1,11 +1,12 @@
 import math
 
 import pytest
-from huggingface_hub import HfApi, HfFileSystem, constants
+from huggingface_hub import HfApi, HfFileSystem
 
 from soundscape_gen import hub as hub_module
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.hub import HubRepo, hub_errors, resolve_revision
+from tests.hub_server import go_offline
 
 WAY_OUT = "Or use a folder."
 
@@ -104,7 +105,7 @@ def test_without_the_hub_only_what_was_downloaded_serves(hub, monkeypatch, caplo
     hub.stop()
     assert HubRepo.open("lab/sounds", "dataset", WAY_OUT).fetch("a.txt").read_text() == "this is a.txt"
     assert "using the cached lab/sounds" in caplog.text
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    go_offline(monkeypatch)
     assert "offline mode" in refusal()
     with pytest.raises(SoundscapeError, match="offline mode"):
         HubRepo.open("lab/sounds", "dataset", WAY_OUT).fetch("data/b.txt")

@@ -1,10 +1,12 @@
 import json
 import logging
 
+import huggingface_hub
 import pytest
 
 import soundscape_gen
 from soundscape_gen import SoundscapeError
+from tests.hub_server import go_offline
 from tests.recordings import contents, lines, sound, wav_bytes, write_tar
 
 RECIPE = {
@@ -78,7 +80,8 @@ def test_a_warm_pool_needs_no_network(talk):
     assert soundscape_gen.build_pool(RECIPE) == before
 
 
-def test_passing_faults_are_ridden_out(talk, empty_cache):
+@pytest.mark.skipif(huggingface_hub.__version__ < "2", reason="older clients retry fewer faults")
+def test_transient_faults_are_retried(talk, empty_cache):
     undisturbed = soundscape_gen.build_pool(RECIPE)
     empty_cache()
     talk.fail("/tree/", status=503)
@@ -132,7 +135,7 @@ def test_a_gated_dataset_names_its_page_and_a_token_is_never_written(
 def test_an_unreachable_hub_points_to_the_ways_around_it(talk, cli, tmp_path, monkeypatch, how):
     monkeypatch.setattr("soundscape_gen.hub.ANSWER_WITHIN_S", 0.3)
     if how == "offline":
-        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        go_offline(monkeypatch)
     elif how == "silent":
         talk.fail(silent=True)
     else:
