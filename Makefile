@@ -2,6 +2,7 @@ PYTHON ?= python3
 # Extras to install for `make test`. Tests of an extra that is absent are skipped.
 EXTRAS ?= dev
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install
 
 .PHONY: demo test lint
 
@@ -26,10 +27,13 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt uv
+
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e .
+	$(INSTALL) -q -c constraints.txt -e .
 	@touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e '.[$*]'
+	$(INSTALL) -q -c constraints.txt -e '.[$*]'
 	@touch $@ .venv/installed

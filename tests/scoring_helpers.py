@@ -1,6 +1,7 @@
 """Small keys and predictions, and a real embedder, for the tests of scoring."""
 
 import json
+import os
 
 import pytest
 
@@ -47,7 +48,7 @@ def minilm():
     try:
         load_embedder(name)
     except SoundscapeError as error:
-        if isinstance(error.__cause__, HubUnavailableError):
+        if isinstance(error.__cause__, HubUnavailableError) and not os.environ.get("CI"):
             pytest.skip(f"{name} can't be downloaded here")
         raise
     return name
