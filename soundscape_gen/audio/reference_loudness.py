@@ -10,6 +10,7 @@ from soundscape_gen.audio.sound import Samples
 
 # pyloudnorm is given this many seconds at a time, after one second in which its filters settle.
 _CHUNK_S = 30
+_GATING_BLOCK_S = 0.4
 _GATING_BLOCKS_PER_S = 10
 _ABSOLUTE_GATE_LUFS = -70
 _RELATIVE_GATE = 0.1
@@ -33,12 +34,24 @@ class ReferenceMeter:
             self._measured.append(self._blocks(self._waiting[:size], (_CHUNK_S + 1) * _GATING_BLOCKS_PER_S))
             self._waiting = self._waiting[_CHUNK_S * self._rate :]
 
+    def error_db(self, wanted_lufs: float) -> float:
+        """How far the audio is from a loudness.
+
+        The standard has no reading under 400 ms. Such audio is read as one block, and repeated to fill a
+        second, and the nearer reading counts: the seams between repeats add clicks to a rumble.
+        """
+        samples, rate = self._waiting.astype(np.float64), self._rate
+        if len(samples) >= _GATING_BLOCK_S * rate:
+            return self.lufs() - wanted_lufs
+        readings = [
+            pyloudnorm.Meter(rate, block_size=(len(samples) - 0.1) / rate).integrated_loudness(samples),
+            pyloudnorm.Meter(rate).integrated_loudness(np.tile(samples, -(-rate // len(samples)))),
+        ]
+        return min((float(lufs) - wanted_lufs for lufs in readings), key=abs)
+
     def lufs(self) -> float:
-        rest = self._waiting
-        # pyloudnorm needs 400 ms. Shorter audio is repeated, which keeps its level.
-        if len(rest) < 0.4 * self._rate:
-            rest = np.tile(rest, -(-self._rate // len(rest)))
-        blocks = np.concatenate([*self._measured, self._blocks(rest, None)])
+        """Of 400 ms or more."""
+        blocks = np.concatenate([*self._measured, self._blocks(self._waiting, None)])
         loud = 10 ** (blocks[blocks > _ABSOLUTE_GATE_LUFS] / 10)
         return decibels(float(loud[loud > _RELATIVE_GATE * loud.mean()].mean())) if len(loud) else -math.inf
 

@@ -47,7 +47,7 @@ def _reference_error_db(mixer: Mixer, number: int) -> float:
     meter, step = ReferenceMeter(rate), BLOCK_S * rate
     for start in range(event.start_sample, event.end_sample, step):
         meter.add(mixer.mix(start, min(start + step, event.end_sample), [number]) / amplitude(event.level_db))
-    return meter.lufs() - REFERENCE_LUFS
+    return meter.error_db(REFERENCE_LUFS)
 
 
 def faint_events(plan: Plan, reading: Reading, gain_db: float, *, low_bitrate: bool) -> list[int]:

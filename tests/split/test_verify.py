@@ -9,9 +9,11 @@ import soundfile
 
 import soundscape_gen
 from soundscape_gen.audio.encode import encode
+from soundscape_gen.audio.envelope import envelope, loudness_lufs
 from soundscape_gen.audio.reference_loudness import ReferenceMeter
+from soundscape_gen.audio.weighting import k_weighted
 from soundscape_gen.split.checks import blocks
-from tests.recordings import generate, heard, lines, sound, stems, write_lines
+from tests.recordings import generate, heard, lines, lufs, sound, stems, write_lines
 
 FIXED = {"duration": 6, "sound_event.count": 1, "bed.kind": "music", "bed.level_db": -6}
 
@@ -197,6 +199,17 @@ def test_the_streaming_meter_reads_what_pyloudnorm_reads_of_the_whole(seconds, r
     for block in np.array_split(samples, 7):
         meter.add(block)
     assert meter.lufs() == pytest.approx(pyloudnorm.Meter(rate).integrated_loudness(samples), abs=1e-3)
+
+
+@pytest.mark.parametrize("gain_db", [0, 3, -3])
+def test_a_short_event_with_rumble_reads_at_its_level(gain_db):
+    """Repeated, it would click at each seam, where the rumble drops back to nothing."""
+    samples = sound(1, 0.05, level=0.01) + np.linspace(0, 0.5, 800, dtype=np.float32)
+    own_lufs = loudness_lufs(envelope(k_weighted(samples, 16000), 160))
+    meter = ReferenceMeter(16000)
+    meter.add(samples)
+    assert lufs(samples) > own_lufs + 8
+    assert meter.error_db(own_lufs - gain_db) == pytest.approx(gain_db, abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ class _EventCheck:
         if not frames.any():
             # `check_presence` reports it.
             return
-        error_db = self._loudness.lufs() - REFERENCE_LUFS
+        error_db = self._loudness.error_db(REFERENCE_LUFS)
         if not abs(error_db) <= LEVEL_TOLERANCE_DB:
             yield "level", f"is at {event.level_db + error_db:.1f} dB, and its plan says {event.level_db:.1f}"
         level_db = snr_db(self._own, self._rest)

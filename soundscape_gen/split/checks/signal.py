@@ -1,4 +1,4 @@
-"""The decoded clip against what its plan says of it, with meters that generating doesn't use."""
+"""The decoded clip against what its plan says of it, with meters that set none of its gains."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _SMEAR_SAMPLES = 3 * 576
 
 @dataclass(frozen=True)
 class Signal:
-    lufs: float
+    over_target_lu: float
     peak_db: float
     # The K-weighted energy of each frame.
     weighted: Envelope
@@ -46,11 +46,13 @@ def measure_signal(heard: Iterable[Samples], plan: Plan) -> Signal:
         for span in spans.within(start, stop).values():
             rest[span] = 0
         unexplained.add(rest)
-    return Signal(loudness.lufs(), peak.peak_db(), weighted.frames(), unexplained.frames())
+    return Signal(
+        loudness.error_db(plan.target_lufs), peak.peak_db(), weighted.frames(), unexplained.frames()
+    )
 
 
 def check_signal(signal: Signal, plan: Plan, measured: Measured) -> Findings:
-    lufs, peak_db = signal.lufs, signal.peak_db
+    lufs, peak_db = plan.target_lufs + signal.over_target_lu, signal.peak_db
     if peak_db > plan.peak_limit_db:
         yield "peak", f"its true peak is {peak_db:.2f} dB, over the limit of {plan.peak_limit_db:g}"
     if plan.events:
