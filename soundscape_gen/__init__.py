@@ -11,7 +11,7 @@ from soundscape_gen.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from soundscape_gen.annotate.run import annotate as annotate
-    from soundscape_gen.corpora.aae_tts.build import build_corpus as build_corpus
+    from soundscape_gen.corpora.registry import build_corpus as build_corpus
     from soundscape_gen.corpora.registry import check_corpus as check_corpus
     from soundscape_gen.corpora.registry import load_corpus as load_corpus
     from soundscape_gen.corpora.soundmind.training import soundmind_reward as soundmind_reward
@@ -38,7 +38,7 @@ _HOMES: dict[str, str] = {
     "Piece": "sources.memory",
     "RewardScorer": "corpora.soundscape_bench.training",
     "annotate": "annotate.run",
-    "build_corpus": "corpora.aae_tts.build",
+    "build_corpus": "corpora.registry",
     "build_pool": "workflows.pools",
     "caption_pool": "workflows.caption",
     "check_corpus": "corpora.registry",

@@ -97,9 +97,9 @@ class Dispatcher:
 
     def _prediction(self, work: _Work) -> object:
         known = self._replies(work.item)
-        replies = [known[window.start_s] for window in work.windows]
+        replies = [(window.start_s, known[window.start_s].text) for window in work.windows]
         if len(replies) == 1:
-            return replies[0].text
+            return known[work.windows[0].start_s].text
 
         def conclude(text: str) -> str:
             # OpenAI's audio models refuse a request without audio.

@@ -13,10 +13,10 @@ from typing import Any
 from soundscape_gen.annotate.annotators import Annotator, LocalWhisper, Served
 from soundscape_gen.annotate.dispatch import Dispatcher
 from soundscape_gen.annotate.journal import open_journal
-from soundscape_gen.corpora.task import TASKS, AnnotationItem, Task
-from soundscape_gen.errors import SoundscapeError, listing, suggestion
+from soundscape_gen.corpora.registry import corpus_class
+from soundscape_gen.corpora.task import AnnotationItem, Prompt, Task
+from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.models.chat import TIMEOUT_S
-from soundscape_gen.models.prompts import Prompt
 from soundscape_gen.models.whisper import MOST_SECONDS
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.paths import local_path
@@ -58,15 +58,14 @@ def annotate(
     is a Whisper model to run here. `prompt` replaces the instruction, and `parameters` are further fields
     of each request. `limit` takes only the first items. `force` sets the output of another job aside.
     """
-    if corpus not in TASKS:
-        raise SoundscapeError(f"There is no corpus {corpus!r}. {suggestion(corpus, TASKS)}")
-    task = TASKS[corpus]
+    kind = corpus_class(corpus)
+    task = kind.task
     _check_numbers(task, concurrency, window_s, limit)
     chosen = task.prompt if prompt is None else _own_prompt(prompt)
     if endpoint is None:
-        _check_whisper_can(corpus, window_s, has_instructions=prompt is not None or bool(parameters))
+        _check_whisper_can(corpus, task, window_s, has_instructions=prompt is not None or bool(parameters))
     window_s = window_s or (MOST_SECONDS if endpoint is None else task.window_s)
-    items = task.items(source)
+    items = task.items(kind, source)
     if not any(item.location.has(item.audio) for item in items):
         raise SoundscapeError(f"{source}: none of its audio is there. Use a copy with its audio.")
     annotator: Annotator = (
@@ -111,8 +110,8 @@ def _check_numbers(task: Task, concurrency: int, window_s: float | None, limit: 
         )
 
 
-def _check_whisper_can(corpus: str, window_s: float | None, has_instructions: bool) -> None:
-    if corpus != "soundscape-bench":
+def _check_whisper_can(corpus: str, task: Task, window_s: float | None, has_instructions: bool) -> None:
+    if not task.takes_transcripts:
         raise SoundscapeError(
             f"{corpus} asks questions, and the local baseline only transcribes. Add --endpoint."
         )

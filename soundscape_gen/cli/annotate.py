@@ -8,14 +8,13 @@ import typer
 import soundscape_gen
 from soundscape_gen.cli.options import request_fields
 from soundscape_gen.cli.output import say
+from soundscape_gen.cli.score import Corpus
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.paths import local_path
 
 
 def annotate(
-    corpus: Annotated[
-        str, typer.Argument(metavar="CORPUS", help="soundscape-bench, soundmind, iq2-qa or aae-tts.")
-    ],
+    corpus: Corpus,
     path: Annotated[str, typer.Argument(metavar="PATH", help="Its folder, or a Hub dataset as owner/name.")],
     model: Annotated[
         str,

@@ -7,17 +7,17 @@ import typer
 
 from soundscape_gen.cli.options import request_fields
 from soundscape_gen.cli.output import say, say_json
+from soundscape_gen.corpora.registry import named
 from soundscape_gen.errors import SoundscapeError
 
 if TYPE_CHECKING:
     from soundscape_gen.scoring.comparison import Comparison
     from soundscape_gen.scoring.score import Score
 
+_PROSE = named(lambda entry: entry.scores_prose, "and")
 Corpus = Annotated[
     str,
-    typer.Argument(
-        metavar="CORPUS", help="soundscape-bench (also for generated splits), soundmind, iq2-qa or aae-tts."
-    ),
+    typer.Argument(metavar="CORPUS", help=f"{named()}."),
 ]
 Key = Annotated[
     str,
@@ -31,15 +31,13 @@ Embedder = Annotated[
     typer.Option(
         metavar="NAME",
         help="What compares texts: `lexical` (offline), or a Hub repo or folder with an ONNX sentence "
-        "encoder. By default EmbeddingGemma-300m, which is downloaded; for iq2-qa and aae-tts, lexical.",
+        f"encoder. By default EmbeddingGemma-300m, which is downloaded; for {_PROSE}, lexical.",
     ),
 ]
 Prompt = Annotated[str, typer.Option(metavar="TEXT", help="Put this before every text that is embedded.")]
 Judge = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME", help="For iq2-qa and aae-tts: a model at --endpoint that also grades answers."
-    ),
+    typer.Option(metavar="NAME", help=f"For {_PROSE}: a model at --endpoint that also grades answers."),
 ]
 Endpoint = Annotated[
     str | None,

@@ -1,1 +1,1 @@
-"""A reader and a scorer for each corpus, all of one shape."""
+"""A package for each corpus, with all that is its own. registry.py finds them."""

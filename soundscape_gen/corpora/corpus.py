@@ -1,25 +1,26 @@
-"""The shape that every corpus has. `score` and `compare` know nothing else of one."""
+"""The shape that every corpus has. Nothing outside its package knows more of one."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
 
+from soundscape_gen.corpora.cards import Cards
+from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.problems import Findings, OnFault, refuse
 from soundscape_gen.models.embedders import Embedder, load_embedder
 from soundscape_gen.models.lexical import LexicalEmbedder
+from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
+from soundscape_gen.split.location import Location
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound
     from soundscape_gen.models.judge import Judge
 
 Item = TypeVar("Item")
-
-# A file or folder, or the replies themselves by item id.
-Predictions = str | Path | Mapping[str, object]
 
 
 class ItemResult(Protocol):
@@ -63,6 +64,12 @@ class Scoring:
 
 class Corpus(Protocol[Item]):
     name: ClassVar[str]
+    # What `annotate` asks of a model, and how a score's page shows an item.
+    task: ClassVar[Task]
+    cards: ClassVar[type[Cards]]
+
+    @property
+    def location(self) -> Location: ...
 
     @classmethod
     def load(cls, source: str | Path, on_fault: OnFault = refuse) -> Self:

@@ -1,34 +1,81 @@
-"""The corpora by name. A new one is a class of the shape in corpus.py, and an entry here."""
+"""The corpora by name. Each is a package beside this file, whose __init__.py has an `ENTRY`."""
 
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from soundscape_gen.corpora.aae_tts.corpus import AaeTts
-from soundscape_gen.corpora.corpus import Corpus
-from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
-from soundscape_gen.corpora.soundmind.corpus import SoundMind
-from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
+from soundscape_gen import corpora
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.formats.problems import Findings, Problem
 
-CORPORA: dict[str, type[Corpus[Any]]] = {
-    kind.name: kind for kind in (SoundscapeBench, SoundMind, Iq2Qa, AaeTts)
-}
+if TYPE_CHECKING:
+    from soundscape_gen.corpora.corpus import Corpus
 
 
-def load_corpus(corpus: str, source: str | Path) -> Corpus[Any]:
+@dataclass(frozen=True)
+class CorpusEntry:
+    """Code is named as `module:name` and imported on use, so that `--help` doesn't wait for it."""
+
+    name: str
+    # A class in the shape of Corpus.
+    corpus: str
+    # What `--help` adds to its name.
+    note: str = ""
+    # Then it takes a judge, and its default embedder is the lexical one.
+    scores_prose: bool = False
+    # The function behind `corpus build`.
+    builder: str | None = None
+
+
+def entries() -> dict[str, CorpusEntry]:
+    packages = (module.name for module in pkgutil.iter_modules(corpora.__path__) if module.ispkg)
+    found = (import_module(f"{corpora.__name__}.{name}").ENTRY for name in packages)
+    return {entry.name: entry for entry in found}
+
+
+def named(which: Callable[[CorpusEntry], object] = bool, last: str = "or") -> str:
+    """Such as "a, b or c", for help and messages."""
+    *names, final = (f"{e.name} ({e.note})" if e.note else e.name for e in entries().values() if which(e))
+    return f"{', '.join(names)} {last} {final}" if names else final
+
+
+def corpus_class(corpus: str) -> "type[Corpus[Any]]":
+    if corpus not in (known := entries()):
+        raise SoundscapeError(f"There is no corpus {corpus!r}. {suggestion(corpus, known)}")
+    kind: type[Corpus[Any]] = pkgutil.resolve_name(known[corpus].corpus)
+    return kind
+
+
+def load_corpus(corpus: str, source: str | Path) -> "Corpus[Any]":
     """Open a corpus from a folder, its file of keys, or a Hub dataset given as `owner/name[@revision]`."""
-    return _kind(corpus).load(source)
+    return corpus_class(corpus).load(source)
 
 
 def check_corpus(corpus: str, source: str | Path) -> Findings:
     """Every fault of a corpus, where `load_corpus` stops at the first that would spoil a score."""
     faults: list[Problem] = []
-    findings = _kind(corpus).load(source, faults.append).check()
+    findings = corpus_class(corpus).load(source, faults.append).check()
     return Findings(tuple(faults)) + findings
 
 
-def _kind(corpus: str) -> type[Corpus[Any]]:
-    if corpus not in CORPORA:
-        raise SoundscapeError(f"There is no corpus {corpus!r}. {suggestion(corpus, CORPORA)}")
-    return CORPORA[corpus]
+def build_corpus(
+    corpus: str,
+    source: str | Path,
+    output: str | Path,
+    *,
+    for_voice: str | Path | None = None,
+    against_voice: str | Path | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> Any:
+    """Speak a corpus from its texts, and return it loaded. A voice is a Piper voice's name or .onnx file."""
+    if not (entry := entries().get(corpus)) or not entry.builder:
+        raise SoundscapeError(
+            f"{corpus!r} can't be built; {named(lambda entry: entry.builder)} can. "
+            "`questions` writes the other layouts."
+        )
+    build = pkgutil.resolve_name(entry.builder)
+    return build(source, output, (for_voice, against_voice), force=force, progress=progress)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import json_line
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
 from soundscape_gen.split.location import Location
+from soundscape_gen.split.reader import SplitReader
 
 # An id names files, tar members (whose first dot ends the name) and fields that spaces separate.
 _PLAIN_ID = re.compile(r"\w[\w-]*")
@@ -29,8 +29,8 @@ class Clips:
 
     @classmethod
     def open(cls, split: str | Path) -> "Clips":
-        corpus = SoundscapeBench.load(split)
-        return cls(corpus.location, corpus.path, len(corpus))
+        reader = SplitReader.open(split)
+        return cls(reader.location, reader.path, sum(1 for _ in reader.checked_keys()))
 
     def __iter__(self) -> Iterator[tuple[Key, dict[str, Any]]]:
         for line, key in read_jsonl(self.answers):
@@ -45,16 +45,6 @@ class Clips:
                 json_line(key).encode()
             except ValueError as error:
                 raise SoundscapeError(
-                    f"{where}: it holds NaN, Infinity or half a character, which JSON doesn't have. Mend it."
+                    f"{where}: it holds NaN, Infinity or half a character, which JSON doesn't have. Fix that."
                 ) from error
             yield clip, {name: value for name, value in key.items() if name != "audio"}
-
-
-def read_audio_file(location: Location, name: str) -> bytes:
-    if not location.has(name):
-        raise SoundscapeError(f"{location}: it has no {name}. Use a copy that has all of its audio.")
-    try:
-        content = location.content(name)
-        return content if isinstance(content, bytes) else content.read_bytes()
-    except OSError as error:
-        raise SoundscapeError(f"{location}: {name} can't be read ({error.strerror}).") from error

@@ -11,7 +11,7 @@ from typing import Any
 import soundfile
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.export.clips import Clips, read_audio_file
+from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import speaker_of
 from soundscape_gen.files import atomic_writer, json_line
 from soundscape_gen.formats.key import Event, Key
@@ -84,7 +84,7 @@ def _recording(location: Location, clip: Key) -> dict[str, Any]:
     """Measured by libsndfile, with which Lhotse will read it."""
     name = clip.audio_name
     try:
-        info = soundfile.info(io.BytesIO(read_audio_file(location, name)))
+        info = soundfile.info(io.BytesIO(location.read_audio_file(name)))
     except soundfile.SoundFileError as error:
         raise SoundscapeError(
             f"{location}: {name} is not a readable mp3, wav or flac file. Get a new copy of it."

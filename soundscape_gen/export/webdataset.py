@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
-from soundscape_gen.export.clips import Clips, read_audio_file
+from soundscape_gen.export.clips import Clips
 from soundscape_gen.files import json_document
 from soundscape_gen.split.shards import write_shard
 
@@ -24,7 +24,7 @@ def write(clips: Clips, folder: Path) -> None:
     def members() -> Iterator[tuple[str, bytes]]:
         for clip, key in islice(remaining, size):
             name = clip.audio_name
-            yield clip.clip_id + PureWindowsPath(name).suffix.lower(), read_audio_file(clips.location, name)
+            yield clip.clip_id + PureWindowsPath(name).suffix.lower(), clips.location.read_audio_file(name)
             yield f"{clip.clip_id}.json", json_document(key).encode()
 
     for number, _ in enumerate(range(0, clips.count, size)):

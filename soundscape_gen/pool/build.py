@@ -28,7 +28,9 @@ _MOST_FAULTS_NAMED = 100
 _TYPICAL_BYTES_PER_PIECE = 500_000
 
 
-def open_pool(catalogue: Catalogue, excluded: Identities, fetch: Fetch, workers: int, progress: bool) -> Pool:
+def open_pool(
+    catalogue: Catalogue, excluded: Identities, fetch: Fetch | None, workers: int, progress: bool
+) -> Pool:
     recipe = catalogue.recipe
     if not recipe.sources:
         raise SoundscapeError("sources: the recipe has none. Add some, or pass --sources DIR.")
@@ -78,7 +80,7 @@ def _name(identity: object) -> str:
     return f"indexes/{json_checksum(identity)[:32]}"
 
 
-def _cached(name: str, recipe_name: str, fetch: Fetch) -> Pool | None:
+def _cached(name: str, recipe_name: str, fetch: Fetch | None) -> Pool | None:
     folder = next((root / name for root in cache.folders() if (root / name / "pool.json").is_file()), None)
     if folder is None:
         return None

@@ -8,14 +8,6 @@ from soundscape_gen.scoring.comparison import SIGNIFICANCE, Comparison
 from soundscape_gen.scoring.intervals import Interval
 from soundscape_gen.scoring.score import Score
 
-_TITLES = {"lost": "Where the Reward was lost (the parts add up to 1 - reward)"}
-_SHORT_HEADERS = {
-    "key_events": "events",
-    "predicted_events": "predicted",
-    "balanced_reward": "balanced",
-    "voice_caption_share": "voice captions",
-}
-
 
 def format_result(result: Score | Comparison, *, markdown: bool = False) -> str:
     """What `score` or `compare` prints. Markdown also holds the warnings, since it travels without a log."""
@@ -49,9 +41,9 @@ def _score_tables(score: Score) -> Iterator[Table]:
     yield Table("Figures", ["figure", "value", "95% interval"], rows)
     yield from _sweep_tables({"reward": score})
     for name, breakdown in score.breakdowns.items():
-        title = _TITLES.get(name, name.replace("by_", "By ", 1))
+        title = score.headings.get(name, name.replace("by_", "By ", 1))
         if breakdown and name.startswith("by_"):
-            yield _groups_table(title, name.removeprefix("by_"), breakdown)
+            yield _groups_table(title, name.removeprefix("by_"), breakdown, score.headings)
         elif breakdown:
             yield Table(title, ["part", name], [[part, _number(value)] for part, value in breakdown.items()])
     for title, counts in (("Repairs", score.log.repairs), ("Problems", score.log.counts)):
@@ -100,7 +92,7 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
             rows = [
                 [part, *(_number(s.breakdowns[name][part]) for s in scores.values())] for part in breakdown
             ]
-            yield Table(_TITLES.get(name, name), ["part", *scores], rows)
+            yield Table(first.headings.get(name, name), ["part", *scores], rows)
 
 
 def _sweep_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
@@ -119,11 +111,13 @@ def _sweep_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
         yield Table(f"Reward against {setting}", header, rows)
 
 
-def _groups_table(title: str, what: str, groups: Mapping[str, Mapping[str, Any]]) -> Table:
+def _groups_table(
+    title: str, what: str, groups: Mapping[str, Mapping[str, Any]], headings: Mapping[str, str]
+) -> Table:
     flat = {group: _flattened(row) for group, row in groups.items()}
     columns = list(next(iter(flat.values())))
     rows = [[group, *(_number(row[column]) for column in columns)] for group, row in flat.items()]
-    return Table(title, [what, *(_SHORT_HEADERS.get(column, column) for column in columns)], rows)
+    return Table(title, [what, *(headings.get(column, column) for column in columns)], rows)
 
 
 def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:

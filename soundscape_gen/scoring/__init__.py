@@ -1,1 +1,1 @@
-"""Matching, error rates and intervals."""
+"""What the scores of all corpora share: reading predictions, matching, figures, intervals, comparison."""

@@ -5,12 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from soundscape_gen.corpora.corpus import Predictions
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.problems import ProblemLog, RefusedError
 from soundscape_gen.formats.records import encodable
 from soundscape_gen.scoring import loose_json
-from soundscape_gen.scoring.prediction_files import Reply, find_replies
+from soundscape_gen.scoring.prediction_files import Predictions, Reply, find_replies
 
 _FIELDS = ("prediction", "transcript")
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)

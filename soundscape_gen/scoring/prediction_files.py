@@ -9,13 +9,15 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, TextIO
 
-from soundscape_gen.corpora.corpus import Predictions
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES
 from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
 from soundscape_gen.paths import local_path
 from soundscape_gen.scoring import loose_json
+
+# A file or folder, or the replies themselves by item id.
+Predictions = str | Path | Mapping[str, object]
 
 MAX_REPLY_BYTES = 8 * 2**20
 

@@ -30,6 +30,8 @@ class Score:
     seed: int = field(repr=False)
     # For a split that sweeps a setting: the setting, and the first figure at each of its values.
     sweep: Mapping[str, Any] | None = field(default=None, repr=False)
+    # What tables call a breakdown or one of its columns, where its name would not do.
+    headings: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @cached_property
     def figures(self) -> dict[str, float | None]:

@@ -100,6 +100,15 @@ class Location:
             return read_file(path.parent, f"{path.name}/{member}")
         return self.path(name)
 
+    def read_audio_file(self, name: str) -> bytes:
+        if not self.has(name):
+            raise SoundscapeError(f"{self}: it has no {name}. Use a copy that has all of its audio.")
+        try:
+            content = self.content(name)
+            return content if isinstance(content, bytes) else content.read_bytes()
+        except OSError as error:
+            raise SoundscapeError(f"{self}: {name} can't be read ({error.strerror}).") from error
+
 
 def inside(name: str) -> str:
     """A file name from a corpus's metadata, refused if it leads out of the corpus."""

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from soundscape_gen.corpora.corpus import Corpus, ItemResult, Predictions, Scoring
+from soundscape_gen.corpora.corpus import Corpus, ItemResult, Scoring
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.destination import staged_file
 from soundscape_gen.errors import SoundscapeError
@@ -14,6 +14,7 @@ from soundscape_gen.files import json_line
 from soundscape_gen.models.judge import Judge
 from soundscape_gen.paths import local_path
 from soundscape_gen.scoring.comparison import Comparison, rank
+from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Build AAE-TTS: a user's own annotated essays, spoken by one voice for each side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,16 @@ from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.files import atomic_writer, json_line, write_atomically
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.problems import Problem
+from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
 from soundscape_gen.paths import local_path
+from soundscape_gen.pool.build import open_pool
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
-from soundscape_gen.sources.memory import Piece
+from soundscape_gen.sources.catalogue import Catalogue
+from soundscape_gen.sources.memory import Piece, by_source
+from soundscape_gen.split.identities import identities_of
 from soundscape_gen.split.layout import ANSWERS
-from soundscape_gen.workflows.pools import catalogue_of, pool_of
 
 NOTICE_FILE = "NOT_FOR_REDISTRIBUTION.txt"
 NOTICE = (
@@ -31,30 +34,28 @@ NOTICE = (
     "copy of annotated essays, and hold their text. Don't publish, upload or pass on any of it."
 )
 _LICENCE = "not-for-redistribution"
-_RECIPE = {"name": "aae-tts", "speech": {"gap": {"uniform": [0.5, 1.0]}}}
+_RECIPE = {
+    "name": "aae-tts",
+    "sources": {"speech": {"python": True}},
+    "speech": {"gap": {"uniform": [0.5, 1.0]}},
+}
 
 
-def build_corpus(
-    corpus: str,
+def build(
     source: str | Path,
     output: str | Path,
+    voice_names: Sequence[str | Path | None],
     *,
-    for_voice: str | Path | None = None,
-    against_voice: str | Path | None = None,
-    force: bool = False,
-    progress: bool = False,
+    force: bool,
+    progress: bool,
 ) -> AaeTts:
-    """Make `aae-tts` from a folder of brat files. A voice is a Piper voice's name or its .onnx file."""
-    if corpus != AaeTts.name:
-        raise SoundscapeError(
-            f"{corpus!r} can't be built; aae-tts can. `questions` writes the other layouts."
-        )
+    """From a folder of brat files. `voice_names` are those of the sides FOR and AGAINST."""
     essays = _essays(local_path(source))
     folder = local_path(output)
     # Now, and not after an hour of speaking.
     if folder.is_dir() and not force and any(folder.glob("[!.]*")) and not (folder / RECORD).is_file():
         raise SoundscapeError(f"{folder}: it is not empty. Choose another folder, or pass --force.")
-    names = {True: for_voice or DEFAULT_VOICES[0], False: against_voice or DEFAULT_VOICES[1]}
+    names = {True: voice_names[0] or DEFAULT_VOICES[0], False: voice_names[1] or DEFAULT_VOICES[1]}
     if Path(names[True]).name == Path(names[False]).name:
         raise SoundscapeError(f"Both sides have the voice {names[True]}. Give one of them another.")
     with staged_folder(folder, force=force) as draft:
@@ -104,8 +105,8 @@ def _render(essay: Essay, voices: Mapping[bool, PiperVoice], folder: Path) -> di
                 **labels,
             )
         )
-    catalogue = catalogue_of(_RECIPE, None, None, None, pieces)
-    pool = pool_of(catalogue, 1, False)
+    catalogue = Catalogue(load_recipe(_RECIPE), None, by_source(pieces))
+    pool = open_pool(catalogue, identities_of([], "exclude"), None, 1, False)
     ids = [f"speech/{piece.name}" for piece in pieces]
     if lost := [piece_id for piece_id in ids if piece_id not in pool.row_of]:
         name = lost[0].removeprefix("speech/")

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import ClassVar, Self
 
+from soundscape_gen.corpora.aae_tts import ENTRY
 from soundscape_gen.corpora.aae_tts.brat import annotation_files, read_essays
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA, Iq2Qa
 from soundscape_gen.errors import SoundscapeError, counted
@@ -16,7 +17,7 @@ _BUILD = "`soundscape-gen corpus build aae-tts BRAT_DIR -o DIR`"
 class AaeTts(Iq2Qa):
     """Each essay is a debate. A folder of brat files can only be checked, ahead of a build."""
 
-    name: ClassVar[str] = "aae-tts"
+    name: ClassVar[str] = ENTRY.name
     folders: ClassVar[tuple[str, ...]] = ("aae_tts", ".", "iq2_qa")
 
     @classmethod

@@ -7,11 +7,15 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
-from soundscape_gen.corpora.corpus import OnItem, Predictions, Scoring
+from soundscape_gen.corpora.cards import Cards
+from soundscape_gen.corpora.corpus import OnItem, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
-from soundscape_gen.corpora.iq2_qa import offline
+from soundscape_gen.corpora.iq2_qa import ENTRY, offline
+from soundscape_gen.corpora.iq2_qa.cards import QueryCards
 from soundscape_gen.corpora.iq2_qa.debates import Debate, Query, read_debates
 from soundscape_gen.corpora.iq2_qa.results import QueryResult, judged, score_queries
+from soundscape_gen.corpora.iq2_qa.task import TASK
+from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import json_checksum
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
@@ -19,6 +23,7 @@ from soundscape_gen.models.embedders import describe
 from soundscape_gen.models.judge import RUBRIC_VERSION
 from soundscape_gen.scoring import tally
 from soundscape_gen.scoring.answers import Answer, read_answers
+from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.split.location import Location
 
@@ -38,7 +43,9 @@ _BREAKDOWNS = {
 class Iq2Qa:
     """Iterate over it for its queries. Each has its `debate`."""
 
-    name: ClassVar[str] = "iq2-qa"
+    name: ClassVar[str] = ENTRY.name
+    task: ClassVar[Task] = TASK
+    cards: ClassVar[type[Cards]] = QueryCards
     # Where the metadata may lie, within the folder that the user names.
     folders: ClassVar[tuple[str, ...]] = ("iq2_qa", ".")
 

@@ -8,16 +8,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
-from soundscape_gen.corpora.corpus import OnItem, Predictions, Scoring
+from soundscape_gen.corpora.cards import Cards
+from soundscape_gen.corpora.corpus import OnItem, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
+from soundscape_gen.corpora.soundmind import ENTRY
+from soundscape_gen.corpora.soundmind.cards import VerdictCards
 from soundscape_gen.corpora.soundmind.items import Item, read_items
 from soundscape_gen.corpora.soundmind.results import ItemVerdict, by_label
+from soundscape_gen.corpora.soundmind.task import TASK
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES
+from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import json_checksum
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
 from soundscape_gen.scoring import tally
 from soundscape_gen.scoring.answers import Answer, read_answers
+from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.split.location import Location
 
@@ -29,7 +35,9 @@ if TYPE_CHECKING:
 class SoundMind:
     """Iterate over it for its items. Of several splits, `score` takes the test split."""
 
-    name: ClassVar[str] = "soundmind"
+    name: ClassVar[str] = ENTRY.name
+    task: ClassVar[Task] = TASK
+    cards: ClassVar[type[Cards]] = VerdictCards
 
     location: Location
     items: tuple[Item, ...] = field(repr=False)

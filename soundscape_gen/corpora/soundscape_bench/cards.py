@@ -1,36 +1,35 @@
 """A scored clip of SoundScape-Bench as a card: its key, and each model's matches and extra events."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
-from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
+from soundscape_gen.corpora.cards import Cards, shortened
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult, Match
+from soundscape_gen.corpora.timeline import drawn, key_facets
 from soundscape_gen.errors import counted
 from soundscape_gen.formats.uaap import plain_language
 from soundscape_gen.formats.words import UNSPACED_LANGUAGES, words
-from soundscape_gen.report.pages.audio_links import audio_folder, audio_link
-from soundscape_gen.report.pages.events import drawn, key_facets, shortened
-from soundscape_gen.report.pages.paging import Card, View
 
 # Beyond these, and one for each key event, a flood of guesses is counted and not drawn.
 _MOST_EXTRAS = 30
 
 
-class MatchCards:
-    view = View("score.html", ("player.js", "timeline.js", "matches.js"), "clip", "Worst first")
-
-    def __init__(self, corpus: SoundscapeBench) -> None:
-        self.audio_folder = audio_folder(corpus.location)
-        self._clips, self._silent = len(corpus), 0
+class MatchCards(Cards):
+    scripts = ("player.js", "timeline.js", str(Path(__file__).absolute().with_name("matches.js")))
+    noun = "clip"
+    per_page = 200
+    _clips = _silent = 0
 
     def item_id(self, result: ClipResult) -> str:
         return result.clip.clip_id
 
-    def question(self, result: ClipResult) -> Card:
+    def question(self, result: ClipResult) -> dict[str, Any]:
         key = result.clip
-        audio, facets = audio_link(self.audio_folder, key.audio_name), key_facets(key)
+        audio, facets = self.audio(key.audio_name), key_facets(key)
+        self._clips += 1
         self._silent += audio is None
         return {
             "id": key.clip_id,

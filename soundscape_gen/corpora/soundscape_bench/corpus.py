@@ -13,29 +13,32 @@ import numpy as np
 from tqdm import tqdm
 
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
-from soundscape_gen.corpora.corpus import OnItem, Predictions, Scoring
+from soundscape_gen.corpora.cards import Cards
+from soundscape_gen.corpora.corpus import OnItem, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
+from soundscape_gen.corpora.soundscape_bench import ENTRY
+from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
 from soundscape_gen.corpora.soundscape_bench.deaf import deaf_guesses
-from soundscape_gen.corpora.soundscape_bench.diagnosis import Diagnosis
+from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS, Diagnosis
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_facts
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
+from soundscape_gen.corpora.soundscape_bench.task import TASK
+from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
-from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
-from soundscape_gen.formats.records import is_new
 from soundscape_gen.models.embedders import describe
-from soundscape_gen.scoring.prediction_files import find_replies
+from soundscape_gen.scoring.prediction_files import Predictions, find_replies
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.scoring.tally import sizes
 from soundscape_gen.split.location import Location, inside
+from soundscape_gen.split.reader import SplitReader
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound
 
-_ANSWERS, _PLANS = "answers.jsonl", "plans.jsonl"
 # Published keys may give their times to a tenth of a second.
 _TIME_SLACK_S = 0.1
 
@@ -44,7 +47,9 @@ _TIME_SLACK_S = 0.1
 class SoundscapeBench:
     """Iterate over it for its clips, in the order of the file."""
 
-    name: ClassVar[str] = "soundscape-bench"
+    name: ClassVar[str] = ENTRY.name
+    task: ClassVar[Task] = TASK
+    cards: ClassVar[type[Cards]] = MatchCards
 
     location: Location = field(repr=False)
     path: Path
@@ -55,38 +60,28 @@ class SoundscapeBench:
 
     @classmethod
     def load(cls, source: str | Path, on_fault: OnFault = refuse) -> Self:
-        location = Location.find(source)
-        if isinstance(location.root, Path) and (location.root / ".unfinished").exists():
-            raise SoundscapeError(
-                f"{location}: this split is unfinished. Run its `generate` again to finish it."
-            )
-        if not location.file and not location.has(_ANSWERS):
-            raise SoundscapeError(
-                f"{location}: it has no {_ANSWERS}. Give a split's folder, or its file of keys."
-            )
-        path = location.path(location.file or _ANSWERS)
-        places: dict[str, str] = {}
+        reader = SplitReader.open(source)
         counts, digests, by_audio = {}, [], {}
-        for where, clip in read_keys(path, on_fault):
-            if not is_new("clip_id", clip.clip_id, where, places, on_fault):
-                continue
+        for clip in reader.checked_keys(on_fault):
             counts[clip.clip_id] = len(clip.events)
             digests.append(clip.digest())
             if clip.audio and f"/{clip.clip_id}." not in f"/{clip.audio}":
                 by_audio[clip.audio] = clip.clip_id
-        if not any(counts.values()):
-            message = f"it holds no events to score against. Give a split's {_ANSWERS}."
-            on_fault(Problem("empty", str(path), message))
         by_stem = {PureWindowsPath(audio).stem: clip_id for audio, clip_id in by_audio.items()}
         names = by_audio | (by_stem if len(by_stem) == len(by_audio) else {})
         names |= {clip_id: clip_id for clip_id in counts}
-        return cls(location, path, hashlib.sha256(b"".join(sorted(digests))).hexdigest(), counts, names)
+        checksum = hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+        return cls(reader.location, reader.path, checksum, counts, names)
+
+    @property
+    def _reader(self) -> SplitReader:
+        return SplitReader(self.location, self.path)
 
     def __len__(self) -> int:
         return len(self._event_counts)
 
     def __iter__(self) -> Iterator[Key]:
-        return (clip for _, clip in read_keys(self.path))
+        return (clip for _, clip in self._reader.keys())
 
     def audio(
         self, item: Key, sample_rate: int | None = None, *, start_s: float = 0, end_s: float | None = None
@@ -106,7 +101,7 @@ class SoundscapeBench:
         """Events that outlast their clip, and audio that is missing or broken."""
         faults, files = [], []
         # Keys that can't be read were reported on loading.
-        for where, clip in read_keys(self.path, lambda fault: None):
+        for where, clip in self._reader.keys(lambda fault: None):
             for number, event in enumerate(clip.events, start=1):
                 if clip.duration is not None and event.end_time > clip.duration + _TIME_SLACK_S:
                     message = f"it ends at {event.end_time:g} s, but the clip at {clip.duration:g} s."
@@ -186,15 +181,15 @@ class SoundscapeBench:
             # Times rounded to a tenth of a second make events of no length, even in good predictions.
             warnings=(*diagnosis.warnings(), *warnings, *log.warnings(unless=("zero_length",))),
             seed=scoring.seed,
+            headings=HEADINGS,
             sweep=plans.sweep(sorted(ids), table[:, :1], scoring.seed),
         )
 
     @cached_property
     def _plans(self) -> tuple[PlanFacts, tuple[str, ...]]:
         """With any warning. Plans only add a breakdown, so bad ones cost only that."""
-        if self.location.file not in (None, _ANSWERS) or not self.location.has(_PLANS):
-            return PlanFacts(), ()
         try:
-            return read_plan_facts(self.location.path(_PLANS), self._event_counts), ()
+            path = self._reader.plans_path()
+            return read_plan_facts(path, self._event_counts) if path else PlanFacts(), ()
         except SoundscapeError as error:
             return PlanFacts(), (f"{error} There is no breakdown by snr_db.",)

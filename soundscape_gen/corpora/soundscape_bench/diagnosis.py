@@ -15,6 +15,13 @@ from soundscape_gen.scoring.matching import overlaps
 FLOOD_RATIO = 3
 # Languages whose shares of captioned speech are further apart than this get a warning.
 CAPTION_SHARE_GAP = 0.05
+HEADINGS = {
+    "lost": "Where the Reward was lost (the parts add up to 1 - reward)",
+    "key_events": "events",
+    "predicted_events": "predicted",
+    "balanced_reward": "balanced",
+    "voice_caption_share": "voice captions",
+}
 
 _UNKNOWN = "unknown"
 _LENGTH_EDGES_S, _LENGTHS = (1, 3, 10), ("under 1 s", "1 to 3 s", "3 to 10 s", "10 s and over")

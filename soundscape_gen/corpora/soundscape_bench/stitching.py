@@ -1,12 +1,11 @@
 """One list of events from the replies to a clip's windows."""
 
 import logging
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from soundscape_gen.annotate.journal import RawReply
 from soundscape_gen.corpora.soundscape_bench.replies import read_reply
+from soundscape_gen.corpora.task import Replies
 from soundscape_gen.formats.key import Event
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.scoring.prediction_files import Reply
@@ -16,17 +15,16 @@ log = logging.getLogger(__name__)
 _AT_THE_CUT_S = 0.5
 
 
-def stitch(clip_id: str, replies: Sequence[RawReply]) -> list[dict[str, Any]]:
+def stitch(clip_id: str, replies: Replies) -> list[dict[str, Any]]:
     """Times count from the clip's start. Speakers stay apart by window, since no request heard two."""
     problems = ProblemLog()
     events: list[Event] = []
     before: list[Event] = []
-    for number, reply in enumerate(replies, start=1):
-        assert reply.start_s is not None
-        heard = read_reply(Reply(f"{clip_id} from {reply.start_s:g} s", partial(str, reply.text)), problems)
-        after = [_shifted(event, reply.start_s, number) for event in heard]
+    for number, (start_s, text) in enumerate(replies, start=1):
+        heard = read_reply(Reply(f"{clip_id} from {start_s:g} s", partial(str, text)), problems)
+        after = [_shifted(event, start_s, number) for event in heard]
         for kind in ("music", "sound_event"):
-            _join(kind, before, after, reply.start_s)
+            _join(kind, before, after, start_s)
         events += before
         before = after
     for warning in problems.warnings(unless=("zero_length",)):

@@ -6,15 +6,10 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 from soundscape_gen.corpora.corpus import Corpus, ItemResult, OnItem
-from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
-from soundscape_gen.corpora.soundmind.corpus import SoundMind
-from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
-from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
-from soundscape_gen.report.pages.answer_cards import QueryCards, VerdictCards
-from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page
+from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page, url
 from soundscape_gen.report.pages.score_summary import score_summary
 from soundscape_gen.scoring.comparison import Comparison
 from soundscape_gen.scoring.score import Score
@@ -22,27 +17,10 @@ from soundscape_gen.scoring.score import Score
 log = logging.getLogger(__name__)
 
 
-class Cards(Protocol):
-    """Turns a corpus's results into cards."""
-
-    view: View
-    audio_folder: Path | None
-
-    def question(self, result: Any) -> Card:
-        """The part of an item's card that all models share."""
-
-    def answer(self, result: Any) -> dict[str, Any]:
-        """One model's part, with its "score" from 0 to 1, or None, and its "outcomes" to filter by."""
-
-    def item_id(self, result: Any) -> str: ...
-
-    def notes(self) -> list[str]: ...
-
-
 class ScorePage:
     def __init__(self, path: Path, draft: Path, corpus: Corpus[Any], spool: IO[bytes]) -> None:
         self._path, self._draft, self._spool = path, draft, spool
-        self._cards = _cards_for(corpus)
+        self._cards = corpus.cards(corpus.location)
         self._names: list[str] = []
         # For each item: where its question and then each model's answer lie in the spool.
         self._offsets: dict[str, list[int]] = {}
@@ -57,7 +35,8 @@ class ScorePage:
         corpus = result.corpus if isinstance(result, Score) else result.standings[0].score.corpus
         who = self._names[0] if len(self._names) == 1 else f"{len(self._names)} models"
         later = self._path.with_name(f"{self._path.stem}_pages")
-        pages = Pages(self._cards.view, f"{who} on {corpus}", self._path, later, self._cards.audio_folder)
+        view = View("score.html", self._cards.scripts, self._cards.noun, "Worst first", self._cards.per_page)
+        pages = Pages(view, f"{who} on {corpus}", self._path, later, self._cards.audio_folder)
         worst_first = sorted(self._totals, key=self._totals.__getitem__)
         pages.write(
             self._draft,
@@ -92,19 +71,11 @@ class ScorePage:
         }
         return {
             **question,
+            "audio": question["audio"] and url(question["audio"]),
             "facets": outcomes | question["facets"],
             "order": _orders(models),
             "models": [{"model": name, **answer} for name, answer in models.items()],
         }
-
-
-def _cards_for(corpus: Corpus[Any]) -> Cards:
-    if isinstance(corpus, SoundscapeBench):
-        return MatchCards(corpus)
-    if isinstance(corpus, SoundMind):
-        return VerdictCards(corpus.location)
-    assert isinstance(corpus, Iq2Qa)
-    return QueryCards(corpus.location)
 
 
 def _orders(models: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.audio.sound import BadAudioError
+from soundscape_gen.corpora.timeline import LAYER_NAMES, drawn, key_facets
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.key import Event
-from soundscape_gen.report.pages.events import LAYER_NAMES, drawn, key_facets
 from soundscape_gen.report.pages.paging import Card, url
 from soundscape_gen.report.pages.split_clips import SplitClip
 from soundscape_gen.report.pages.waveform import outline

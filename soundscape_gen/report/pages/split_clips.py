@@ -4,12 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.key import Key
-from soundscape_gen.formats.key_file import read_keys
-from soundscape_gen.formats.plan import Plan, plan_from_json
-from soundscape_gen.split.layout import ANSWERS, PLANS, Layout
+from soundscape_gen.formats.plan import Plan
+from soundscape_gen.split.layout import Layout
+from soundscape_gen.split.reader import SplitReader
 
 
 @dataclass(frozen=True)
@@ -45,23 +43,5 @@ class SplitClip:
 
 
 def read_clips(folder: Path, layout: Layout) -> Iterator[SplitClip]:
-    keys = (key for _, key in read_keys(folder / ANSWERS))
-    if not (folder / PLANS).is_file():
-        yield from (SplitClip(key, None, {}) for key in keys)
-        return
-    plans = read_jsonl(folder / PLANS)
-    for key in keys:
-        # Keys may have been taken out of answers.jsonl, so plans without one are passed over.
-        line, data = next((entry for entry in plans if entry[1].get("clip_id") == key.clip_id), (0, None))
-        plan = plan_from_json(data, f"{folder / PLANS}, line {line}") if data else None
-        if not plan or not _fits(plan, key):
-            raise SoundscapeError(
-                f"{folder}: {ANSWERS} and {PLANS} disagree at {key.clip_id!r:.60}. `verify` says how, and "
-                "`rekey` writes the keys again from the plans."
-            )
-        yield SplitClip(key, plan, layout.stems(plan))
-
-
-def _fits(plan: Plan, key: Key) -> bool:
-    events = len(key.events)
-    return len(plan.events) == events and (not plan.measured or len(plan.measured.snr_db) == events)
+    for key, plan in SplitReader.open(folder).keys_with_plans():
+        yield SplitClip(key, plan, layout.stems(plan) if plan else {})

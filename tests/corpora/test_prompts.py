@@ -1,5 +1,7 @@
+from soundscape_gen.corpora.iq2_qa.task import FROM_NOTES, NOTES, QUESTION
+from soundscape_gen.corpora.soundmind.task import ENTAILMENT
+from soundscape_gen.corpora.soundscape_bench.task import EVENTS
 from soundscape_gen.files import json_checksum
-from soundscape_gen.models.prompts import ENTAILMENT, EVENTS, FROM_NOTES, NOTES, QUESTION
 
 
 def test_a_prompt_changes_only_with_its_version():

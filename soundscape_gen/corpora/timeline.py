@@ -1,8 +1,9 @@
-"""Events and their clips as both kinds of timeline take them."""
+"""Events and their keys as a timeline takes them, on a split's page and on a score's."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from soundscape_gen.corpora.cards import shortened
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.uaap import plain_language
 from soundscape_gen.languages import english_name
@@ -15,21 +16,12 @@ LAYER_NAMES = {
     "music": "Music",
     "ambience": "Ambience",
 }
-_MOST_CHARACTERS = 10_000
 
 
 def drawn(event: Event, more: Mapping[str, str | None] | None = None) -> dict[str, Any]:
     labels = event.labels | dict(more or {})
     fields = {name: shortened(text) for name, text in labels.items() if text}
     return {"type": shortened(event.type), "start": event.start_time, "end": event.end_time, "fields": fields}
-
-
-def shortened(text: str) -> str:
-    """A model caught in a loop writes megabytes. The end is kept too, since a verdict stands there."""
-    if (excess := len(text) - _MOST_CHARACTERS) <= 0:
-        return text
-    half = _MOST_CHARACTERS // 2
-    return f"{text[:half]} [{excess:,} characters left out] {text[-half:]}"
 
 
 def language_name(event: Event) -> str:

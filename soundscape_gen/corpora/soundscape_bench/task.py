@@ -1,15 +1,13 @@
-"""What `annotate` tells a model. Results name a prompt by its version, so any change needs a new one."""
+"""What `annotate` asks about a clip: its events."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
+from soundscape_gen.corpora.soundscape_bench.stitching import stitch
+from soundscape_gen.corpora.task import AnnotationItem, Prompt, Task, WindowTimes
 from soundscape_gen.formats.uaap import AGE_GROUPS, LOUDNESS_DB
-
-
-@dataclass(frozen=True)
-class Prompt:
-    version: str
-    instruction: str
-
+from soundscape_gen.split.held_out import held_out_clips
+from soundscape_gen.split.location import Location
+from soundscape_gen.split.reader import SplitReader
 
 EVENTS = Prompt(
     "events/1",
@@ -43,26 +41,24 @@ Give each event once, and only if you hear it. Use null for a field that you can
 If nothing can be heard, reply with [].""",
 )
 
-ENTAILMENT = Prompt(
-    "entailment/1",
-    "Listen to the recording, and decide whether the conclusion follows from the premises. It is entailed "
-    "if it has to be true whenever they are, and otherwise it is not-entailed. Reason briefly. End with "
-    "<answer>entailed</answer> or <answer>not-entailed</answer>.",
-)
 
-QUESTION = Prompt(
-    "question/1",
-    "Answer the question about the recording. If choices are listed, reply with one of them and nothing "
-    "else. Otherwise reply in one short paragraph, and where two sides argue, say what the side FOR the "
-    "motion said and what the side AGAINST it said.",
-)
-# These two belong to the version of QUESTION. A long recording is heard in parts, and answered from notes.
-NOTES = (
-    "This is one part of a longer recording: from {start} to {end}. Don't answer the question below yet. "
-    "Write down all in this part that bears on it, in order: who speaks and for which side, what they "
-    "claim or rebut, how they sound, and what else can be heard. Quote the key words. If nothing bears on "
-    "it, say so in one line."
-)
-FROM_NOTES = (
-    "You have heard a long recording in parts, and this audio is the last. These are your notes on them."
+def _clips(kind: object, source: str | Path) -> list[AnnotationItem]:
+    location = Location.find(source)
+    if (clips := held_out_clips(location)) is None:
+        clips = {key.clip_id: key.audio_name for key in SplitReader.open(source).checked_keys()}
+    return [AnnotationItem(clip_id, location, audio) for clip_id, audio in clips.items()]
+
+
+def _request(instruction: str, item: AnnotationItem, window: WindowTimes) -> str:
+    return f"{instruction}\n\nThe recording is {window.end_s - window.start_s:.1f} seconds long."
+
+
+TASK = Task(
+    id_field="clip_id",
+    items=_clips,
+    prompt=EVENTS,
+    request=_request,
+    window_s=90,
+    combine=lambda instruction, item, replies, ask: stitch(item.id, replies),
+    takes_transcripts=True,
 )

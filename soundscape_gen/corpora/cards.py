@@ -1,0 +1,60 @@
+"""A scored item as a card on a score's page. The page's scripts draw it from plain data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.split.location import Location, inside
+
+_MOST_CHARACTERS = 10_000
+
+
+class Cards(ABC):
+    """Turns a corpus's results into cards. The defaults suit questions that are answered in words."""
+
+    # Each is the name of a script in report/pages/static, or the full path of the corpus's own.
+    scripts: ClassVar[tuple[str, ...]] = ("answers.js",)
+    noun: ClassVar[str] = "question"
+    per_page: ClassVar[int] = 1_000
+
+    def __init__(self, location: Location) -> None:
+        # None for a corpus on the Hub, since a page uses no network.
+        self.audio_folder = location.root if isinstance(location.root, Path) else None
+
+    @abstractmethod
+    def question(self, result: Any) -> dict[str, Any]:
+        """What all models share: "id", "facts", "facets" to filter by, "audio" and what the script reads."""
+
+    @abstractmethod
+    def answer(self, result: Any) -> dict[str, Any]:
+        """One model's part, with its "score" from 0 to 1, or None, and its "outcomes" to filter by."""
+
+    def item_id(self, result: Any) -> str:
+        return str(result.item.id)
+
+    def notes(self) -> list[str]:
+        return []
+
+    def audio(self, name: str | None) -> str | None:
+        """The name, if it is that of a file within the corpus's folder."""
+        if not self.audio_folder or not name:
+            return None
+        try:
+            name = inside(name)
+        except SoundscapeError:
+            return None
+        return name if (self.audio_folder / name).is_file() else None
+
+
+def facets_of(values: Mapping[str, object]) -> dict[str, list[str]]:
+    return {name: [str(value)] for name, value in values.items() if value is not None}
+
+
+def shortened(text: str) -> str:
+    """A model caught in a loop writes megabytes. The end is kept too, since a verdict stands there."""
+    if (excess := len(text) - _MOST_CHARACTERS) <= 0:
+        return text
+    half = _MOST_CHARACTERS // 2
+    return f"{text[:half]} [{excess:,} characters left out] {text[-half:]}"
