@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.split.location import Location, inside
+from soundscape_gen.formats.records import inside
+from soundscape_gen.split.location import Location
 
 _MOST_CHARACTERS = 10_000
 

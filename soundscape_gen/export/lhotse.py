@@ -15,7 +15,8 @@ from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import speaker_of
 from soundscape_gen.files import atomic_writer, json_line
 from soundscape_gen.formats.key import Event, Key
-from soundscape_gen.split.location import Location, inside
+from soundscape_gen.formats.records import inside
+from soundscape_gen.split.location import Location
 
 log = logging.getLogger(__name__)
 

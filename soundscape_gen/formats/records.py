@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, TypeVar
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, json_values
 from soundscape_gen.formats.problems import OnFault, Problem, shown
 from soundscape_gen.formats.text import open_text
-from soundscape_gen.split.location import inside
 
 Record = Mapping[str, Any]
 Parsed = TypeVar("Parsed")
 
 _FORM = "A file of keys holds one JSON object per line."
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Most names are like this, and need no parsing.
+_PLAIN_PATH = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 
 
 class BadRecordError(Exception):
@@ -111,6 +112,16 @@ def optional_flag(record: Record, name: str) -> bool | None:
     if (word := str(value).strip().lower()) not in ("true", "false", "1", "0"):
         raise BadRecordError("bad_field", f'"{name}" must be true or false, not {shown(value)}.')
     return word in ("true", "1")
+
+
+def inside(name: str) -> str:
+    """A file name from a corpus's metadata, refused if it leads out of the corpus."""
+    if _PLAIN_PATH.fullmatch(name):
+        return name
+    path = PureWindowsPath(name)  # It knows both kinds of separator, and drives.
+    if path.anchor or ".." in path.parts:
+        raise SoundscapeError(f"{name!r} points outside the corpus. Give a path relative to its folder.")
+    return str(PurePosixPath(*path.parts))
 
 
 def file_field(record: Record, name: str) -> str | None:

@@ -1,17 +1,14 @@
 """Where a corpus's files are: in a folder, or in a Hub dataset from which each is fetched when asked for."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.records import inside
 from soundscape_gen.hub import HubRepo, is_repo_name
 from soundscape_gen.paths import local_path
 from soundscape_gen.split.shards import read_file, shard_members
-
-# Most names are like this, and need no parsing.
-_PLAIN_PATH = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 
 
 @dataclass(frozen=True)
@@ -108,13 +105,3 @@ class Location:
             return content if isinstance(content, bytes) else content.read_bytes()
         except OSError as error:
             raise SoundscapeError(f"{self}: {name} can't be read ({error.strerror}).") from error
-
-
-def inside(name: str) -> str:
-    """A file name from a corpus's metadata, refused if it leads out of the corpus."""
-    if _PLAIN_PATH.fullmatch(name):
-        return name
-    path = PureWindowsPath(name)  # It knows both kinds of separator, and drives.
-    if path.anchor or ".." in path.parts:
-        raise SoundscapeError(f"{name!r} points outside the corpus. Give a path relative to its folder.")
-    return str(PurePosixPath(*path.parts))

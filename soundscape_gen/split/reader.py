@@ -43,7 +43,7 @@ class SplitReader:
             )
         return cls(location, location.path(location.file or ANSWERS))
 
-    def keys(self, on_fault: OnFault = refuse) -> Iterator[tuple[str, Key]]:
+    def located_keys(self, on_fault: OnFault = refuse) -> Iterator[tuple[str, Key]]:
         """Each key with its place in the file."""
         return read_keys(self.path, on_fault)
 
@@ -51,7 +51,7 @@ class SplitReader:
         """Here a repeated id is a fault too, and so is a split without any event."""
         places: dict[str, str] = {}
         has_events = False
-        for where, key in self.keys(on_fault):
+        for where, key in self.located_keys(on_fault):
             if is_new("clip_id", key.clip_id, where, places, on_fault):
                 has_events |= bool(key.events)
                 yield key
@@ -66,10 +66,10 @@ class SplitReader:
 
     def keys_with_plans(self) -> Iterator[tuple[Key, Plan | None]]:
         if (path := self.plans_path()) is None:
-            yield from ((key, None) for _, key in self.keys())
+            yield from ((key, None) for _, key in self.located_keys())
             return
         plans = read_jsonl(path)
-        for _, key in self.keys():
+        for _, key in self.located_keys():
             # Keys may have been taken out of answers.jsonl, so plans without one are passed over.
             line, data = next((one for one in plans if one[1].get("clip_id") == key.clip_id), (0, None))
             plan = plan_from_json(data, f"{path}, line {line}") if data else None

@@ -29,11 +29,12 @@ from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
+from soundscape_gen.formats.records import inside
 from soundscape_gen.models.embedders import describe
 from soundscape_gen.scoring.prediction_files import Predictions, find_replies
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.scoring.tally import sizes
-from soundscape_gen.split.location import Location, inside
+from soundscape_gen.split.location import Location
 from soundscape_gen.split.reader import SplitReader
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class SoundscapeBench:
         return len(self._event_counts)
 
     def __iter__(self) -> Iterator[Key]:
-        return (clip for _, clip in self._reader.keys())
+        return (clip for _, clip in self._reader.located_keys())
 
     def audio(
         self, item: Key, sample_rate: int | None = None, *, start_s: float = 0, end_s: float | None = None
@@ -101,7 +102,7 @@ class SoundscapeBench:
         """Events that outlast their clip, and audio that is missing or broken."""
         faults, files = [], []
         # Keys that can't be read were reported on loading.
-        for where, clip in self._reader.keys(lambda fault: None):
+        for where, clip in self._reader.located_keys(lambda fault: None):
             for number, event in enumerate(clip.events, start=1):
                 if clip.duration is not None and event.end_time > clip.duration + _TIME_SLACK_S:
                     message = f"it ends at {event.end_time:g} s, but the clip at {clip.duration:g} s."

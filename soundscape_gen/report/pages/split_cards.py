@@ -8,10 +8,10 @@ from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.corpora.timeline import LAYER_NAMES, drawn, key_facets
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.key import Event
+from soundscape_gen.formats.records import inside
 from soundscape_gen.report.pages.paging import Card, url
 from soundscape_gen.report.pages.split_clips import SplitClip
 from soundscape_gen.report.pages.waveform import outline
-from soundscape_gen.split.location import inside
 
 # Why a clip can't be played.
 MISSING, SHARDED, BROKEN, OUTSIDE = "missing", "sharded", "broken", "outside"
