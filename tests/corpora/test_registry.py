@@ -134,6 +134,6 @@ def test_details_never_overwrite_predictions(start, encoding, tmp_path):
     predictions = write_jsonl(tmp_path / "p.jsonl", [{"id": "0001", "prediction": 1}])
     predictions.write_text(start + predictions.read_text(), encoding)
     before = predictions.read_bytes()
-    with pytest.raises(sg.SoundscapeError, match="not an earlier file of details"):
+    with pytest.raises(sg.SoundscapeError, match="is an input of this command"):
         sg.score("soundmind", write_soundmind(tmp_path / "test"), predictions, details=predictions)
     assert predictions.read_bytes() == before
