@@ -8,10 +8,9 @@ import yaml
 from pydantic import BaseModel
 
 from soundscape_gen.formats.key_schema import key_model
-from soundscape_gen.formats.plan import FORMAT_VERSION
 from soundscape_gen.formats.recipe.distribution import Within
-from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.formats.recipe.section import Section
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe
+from soundscape_gen.formats.recipe.section import Section, first_format
 
 ROOT = Path(__file__).resolve().parents[1]
 _TABLE_START = "| key | default | limits | meaning |\n|---|---|---|---|\n"
@@ -40,7 +39,8 @@ def _rows(section: type[Section], prefix: str) -> Iterator[str]:
             continue
         default = yaml.safe_dump([field.default], default_flow_style=True, sort_keys=False).strip()[1:-1]
         limits = [f"{one.low:g} to {one.high:g}" for one in field.metadata if isinstance(one, Within)]
-        yield f"| `{prefix}{name}` | `{default}` | {''.join(limits)} | {field.description} |\n"
+        meaning = f"{field.description}{' Format 2.' * (first_format(field) == 2)}"
+        yield f"| `{prefix}{name}` | `{default}` | {''.join(limits)} | {meaning} |\n"
 
 
 if __name__ == "__main__":

@@ -92,6 +92,7 @@ class Planner:
     def _plans(self, scene: Scene, drawn: Arrangement) -> list[Plan]:
         recipe, limits = self.recipe, scene.limits
         plan = Plan(
+            format_version=recipe.format_version,
             clip_id=clip_id(scene.number),
             sample_rate=recipe.audio.sample_rate,
             samples=drawn.samples,
@@ -102,7 +103,7 @@ class Planner:
             min_snr_db=limits.min_snr_db,
             threshold_db=recipe.pool.threshold_db,
             left_out=drawn.left_out,
-            channel=scene.acoustics.plan,
+            acoustics=scene.acoustics.plan,
             events=self._events(drawn.events),
         )
         if not recipe.sweep:
@@ -113,7 +114,7 @@ class Planner:
             events = self._events(varied(scene, drawn, recipe.sweep.setting, value, acoustics))
             mark = Variant(setting=recipe.sweep.setting, value=value, scene=scene.number)
             plans.append(
-                replace(plan, clip_id=clip_id(index), channel=acoustics.plan, variant=mark, events=events)
+                replace(plan, clip_id=clip_id(index), acoustics=acoustics.plan, variant=mark, events=events)
             )
         return plans
 

@@ -1,16 +1,15 @@
 """A plan: everything that decides a clip, as plain data. It is a line of plans.jsonl."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.recipe.schema import AudioFormat, NoiseColour, SampleRate
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, AudioFormat, NoiseColour, SampleRate
 from soundscape_gen.formats.uaap import BED_LAYERS, Layer
 
-FORMAT_VERSION = 1
 # The loudness of an event at a level of 0 dB, before the master gain.
 REFERENCE_LUFS = -23.0
 LONGEST_TAIL_S = 5
@@ -20,6 +19,11 @@ Decibels = Annotated[float, Field(ge=-300, le=300)]
 # These two become parts of paths.
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 ClipId = Annotated[str, Field(pattern=r"^clip_\d{3,12}$")]
+
+
+def optional(default: Any) -> Any:
+    """A field that is written only where it is set, so that a plan which lacks it stays as it was."""
+    return field(default=default, metadata={"optional": True})
 
 
 def clip_id(index: int) -> str:
@@ -61,6 +65,8 @@ class PlanEvent(PieceRef):
     crossfade_samples: Count = 0
     # Fades and ducking: (samples from its start, amplitude), joined by straight lines.
     shape: tuple[tuple[Count, float], ...] = ()
+    # A burst in a voice that isn't known to be its speaker's.
+    borrowed_voice: bool = optional(False)
 
     @property
     def is_bed(self) -> bool:
@@ -123,7 +129,8 @@ class Measured:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    format_version: int = FORMAT_VERSION
+    # That of its recipe.
+    format_version: int
     clip_id: ClipId
     sample_rate: SampleRate
     samples: Count
@@ -135,7 +142,7 @@ class Plan:
     threshold_db: Decibels
     # Optional events that were drawn, but had no place where they could be heard.
     left_out: int = 0
-    channel: Acoustics | None = None
+    acoustics: Annotated[Acoustics | None, Field(alias="channel")] = None
     variant: Variant | None = None
     # In key order.
     events: tuple[PlanEvent, ...]
@@ -147,12 +154,12 @@ class Plan:
 
     @property
     def tail_samples(self) -> int:
-        return self.channel.tail_samples if self.channel else 0
+        return self.acoustics.tail_samples if self.acoustics else 0
 
     @property
     def pieces(self) -> tuple[PieceRef, ...]:
         """Those of its events, and its room's."""
-        room = self.channel.room if self.channel else None
+        room = self.acoustics.room if self.acoustics else None
         return (*self.events, room.response) if room and room.response else self.events
 
     @property
@@ -161,15 +168,32 @@ class Plan:
 
 
 def plan_to_json(plan: Plan) -> dict[str, Any]:
-    data: dict[str, Any] = _adapter().dump_python(plan)
+    data: dict[str, Any] = _adapter().dump_python(plan, by_alias=True)
+    _drop_unset(plan, data)
     return data
+
+
+def _drop_unset(part: Any, data: dict[str, Any]) -> None:
+    for name in _optional_fields(type(part)):
+        if not getattr(part, name):
+            del data[name]
+    if isinstance(part, Plan):
+        for event, written in zip(part.events, data["events"], strict=True):
+            _drop_unset(event, written)
+        if part.acoustics:
+            _drop_unset(part.acoustics, data["channel"])
+
+
+@cache
+def _optional_fields(kind: Any) -> list[str]:
+    return [one.name for one in fields(kind) if one.metadata.get("optional")]
 
 
 def plan_from_json(data: dict[str, Any], where: str) -> Plan:
     version = data.get("format_version")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise SoundscapeError(
-            f"{where}: its format_version is {version!r:.20}, and this release reads {FORMAT_VERSION}. "
+            f"{where}: its format_version is {version!r:.20}, and this release reads 1 to {FORMAT_VERSION}. "
             "If a later soundscape-gen wrote it, upgrade."
         )
     try:

@@ -15,16 +15,18 @@ _NOISE_FLAT_BELOW_HZ = 50
 _SLOPES = {"white": 0, "pink": 0.5, "brown": 1}
 
 
-def impulse_response(channel: Acoustics, store: Store) -> Samples:
+def impulse_response(acoustics: Acoustics, store: Store) -> Samples:
     """Its first sample is the direct sound, so an event starts where its key says."""
-    response = np.zeros(channel.tail_samples + 1, np.float32)
-    room = _room_response(channel.room, store)[: len(response)] if channel.room else np.ones(1, np.float32)
+    response = np.zeros(acoustics.tail_samples + 1, np.float32)
+    room = (
+        _room_response(acoustics.room, store)[: len(response)] if acoustics.room else np.ones(1, np.float32)
+    )
     response[: len(room)] = room
-    response = _on_the_line(response, store.sample_rate) if channel.telephone else response
+    response = _on_the_line(response, store.sample_rate) if acoustics.telephone else response
     return response / np.float32(np.sqrt(energy(response)))
 
 
-def noise_samples(channel: Acoustics, noise: Noise, sample_rate: int, start: int, stop: int) -> Samples:
+def noise_samples(acoustics: Acoustics, noise: Noise, sample_rate: int, start: int, stop: int) -> Samples:
     """Any range of the same endless noise."""
     hertz = np.fft.rfftfreq(_NOISE_TAPS, 1 / sample_rate)
     # It stops short of the band that mp3 drops, so that it is as loud in the file as in the plan.
@@ -33,7 +35,7 @@ def noise_samples(channel: Acoustics, noise: Noise, sample_rate: int, start: int
     )
     spectrum[0] = 0
     taps = (np.fft.fftshift(np.fft.irfft(spectrum)) * np.hanning(_NOISE_TAPS)).astype(np.float32)
-    taps = _on_the_line(taps, sample_rate) if channel.telephone else taps
+    taps = _on_the_line(taps, sample_rate) if acoustics.telephone else taps
     taps /= np.abs(taps).max()
     taps *= np.float32(
         np.sqrt(mean_square(REFERENCE_LUFS + noise.level_db) / energy(k_weighted(taps, sample_rate)))

@@ -69,7 +69,7 @@ def read_mix(mixer: Mixer) -> Reading:
     for start, stop in mixer.blocks():
         lead, tail = max(0, start - settling), min(plan.samples, stop + settling)
         mix, weighted = mixer.noise(lead, tail), np.zeros(tail - lead + settling, np.float32)
-        if plan.channel and plan.channel.noise:
+        if plan.acoustics and plan.acoustics.noise:
             weighted[: len(mix)] = k_weighted(mix, plan.sample_rate)
         inside = []
         for number, first, part in mixer.parts(lead, tail):

@@ -28,7 +28,9 @@ class Mixer:
         self.plan, self.store, self.makeup_db = plan, store, tuple(makeup_db)
         # Of the pieces that were read so far, by checksum. It spares opening each a second time.
         self.treble_shares: dict[str, float] = {}
-        self._response = impulse_response(plan.channel, store) if plan.channel and plan.tail_samples else None
+        self._response = (
+            impulse_response(plan.acoustics, store) if plan.acoustics and plan.tail_samples else None
+        )
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         step = BLOCK_S * self.plan.sample_rate
@@ -54,8 +56,8 @@ class Mixer:
 
     def noise(self, start: int, stop: int) -> Samples:
         """Silence for a plan without noise."""
-        if (channel := self.plan.channel) and channel.noise:
-            return noise_samples(channel, channel.noise, self.plan.sample_rate, start, stop)
+        if (acoustics := self.plan.acoustics) and acoustics.noise:
+            return noise_samples(acoustics, acoustics.noise, self.plan.sample_rate, start, stop)
         return np.zeros(stop - start, np.float32)
 
     def mix(self, start: int, stop: int, among: Sequence[int] | None = None) -> Samples:

@@ -9,13 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.formats.plan import Plan
-from soundscape_gen.formats.recipe.schema import StemsPer
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, StemsPer
 from soundscape_gen.formats.uaap import EVENT_TYPES, event_type
 from soundscape_gen.licences import allows_commercial_use
 from soundscape_gen.pool.captions import has_voice_caption
 from soundscape_gen.split.layout import MANIFEST, Layout
 
-FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 2**32
 
 
@@ -24,7 +23,7 @@ class SplitHeader(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str
     split: str
     versions: dict[str, str]
@@ -65,7 +64,7 @@ def read_manifest(folder: Path) -> Manifest:
     version = data.get("format_version") if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise NewerFormatError(
-            f"{path}: its format_version is {version}, and this release reads {FORMAT_VERSION}. "
+            f"{path}: its format_version is {version}, and this release reads 1 to {FORMAT_VERSION}. "
             "Upgrade soundscape-gen."
         )
     try:

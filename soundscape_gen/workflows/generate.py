@@ -123,6 +123,7 @@ def _about(
 ) -> SplitHeader:
     told = ("layer", "dataset", "revision", "pieces", "dropped")
     return SplitHeader(
+        format_version=recipe.format_version,
         name=recipe.name,
         split=recipe.split,
         versions=tool_versions(),

@@ -1,5 +1,6 @@
 """From what a caller passes to an open pool."""
 
+import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,8 @@ from soundscape_gen.sources.memory import Pieces, by_source
 from soundscape_gen.split.identities import identities_of
 from soundscape_gen.workflows.source_locations import mirror_folder, restore
 
+log = logging.getLogger(__name__)
+
 
 def catalogue_of(
     recipe: RecipeLike,
@@ -29,6 +32,8 @@ def catalogue_of(
     """Pieces fill the recipe's `python` sources. If it has none, they replace its sources."""
     numbers = {name: value for name, value in (("clips", clips), ("seed", seed)) if value is not None}
     loaded = load_recipe(recipe, {**(settings or {}), **numbers}, sources)
+    if "format_version" not in loaded.model_fields_set:
+        log.info("The recipe states no format_version, so it has 1. `format_version: 2` gives truer keys.")
     objects = by_source(pieces) if pieces is not None else {}
     if pieces is not None:
         slots = [name for name, source in loaded.sources.items() if source.python]

@@ -32,7 +32,7 @@ BOMB = "a0: &a0 [x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\
         ("audio: {bitrate_kbps: 320}", "Set audio.bitrate_kbps to one of 8, 16"),
         ("audio: 5", "audio: expected keys and values"),
         ("partition: [0.5, 0.1]", "partition: the first number must be below"),
-        ("format_version: 2", "upgrade soundscape-gen"),
+        ("format_version: 3", "upgrade soundscape-gen"),
         ("sources: {speach: {folder: x}}", "Did you mean 'speech'?"),
         ("sources: {speech: {}}", "exactly one of"),
         ("sources: {speech: {folder: x, fields: {transcript: t}}}", "Did you mean 'transcription'?"),

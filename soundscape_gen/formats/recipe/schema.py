@@ -1,17 +1,20 @@
 """Every key of a recipe, with its default and its limits."""
 
+from functools import reduce
+from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from soundscape_gen.errors import suggestion
 from soundscape_gen.formats.recipe.distribution import Distribution, Within, positive_weights
-from soundscape_gen.formats.recipe.section import Section, setting
+from soundscape_gen.formats.recipe.section import Section, later_keys, setting
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.formats.uaap import LAYERS, Layer
 from soundscape_gen.languages import format_1_language_code
 
-FORMAT_VERSION = 1
+# The latest format of recipes, and of the plans and splits that they give. All earlier ones are read too.
+FORMAT_VERSION = 2
 MAX_CLIP_S = 4 * 3600
 MAX_EVENTS = 10_000
 SNR_CAP_DB = 60
@@ -197,7 +200,7 @@ class OutputSettings(Section):
 class Recipe(Section):
     """A recipe for soundscape-gen. Levels are in dB, relative to speech at its default level."""
 
-    format_version: int = setting(FORMAT_VERSION, "The version of this format.")
+    format_version: int = setting(1, "Use 2. Version 1 gives the plans and keys that it always gave.")
     name: str = setting("soundscapes", "The title of the dataset card.", min_length=1, max_length=200)
     seed: int = setting(0, "Decides every draw.")
     clips: int = setting(12, "The number of clips.", ge=1, le=100_000_000)
@@ -230,9 +233,9 @@ class Recipe(Section):
     @field_validator("format_version")
     @classmethod
     def _readable(cls, version: int) -> int:
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise ValueError(
-                f"this release reads version {FORMAT_VERSION}, not {version}; upgrade soundscape-gen"
+                f"this release reads versions 1 to {FORMAT_VERSION}, not {version}; upgrade soundscape-gen"
             )
         return version
 
@@ -288,12 +291,24 @@ class Recipe(Section):
                 raise ValueError("a value is listed twice")
         return sweep
 
+    @model_validator(mode="after")
+    def _keys_of_its_format(self) -> Self:
+        for path, is_given in later_keys(self, self.format_version):
+            if is_given:
+                raise ValueError(
+                    f"{'.'.join(path)} is no key of format {self.format_version}. "
+                    f"Add the line `format_version: {FORMAT_VERSION}`"
+                )
+        return self
+
     def layer_of(self, source: str) -> Layer:
         return self.sources[source].layer or LAYERS[LAYERS.index(source)]
 
     def written(self) -> dict[str, Any]:
-        """As plain data, with every default of the sections filled in."""
+        """As plain data, with every default of its format's sections filled in."""
         data = self.model_dump()
         data["partition"] = list(self.partition)
         data["sources"] = {name: one.model_dump(exclude_defaults=True) for name, one in self.sources.items()}
+        for (*sections, key), _ in later_keys(self, self.format_version):
+            reduce(getitem, sections, data).pop(key, None)
         return data

@@ -45,9 +45,9 @@ def _contents(clip: SplitClip) -> list[str]:
 
 
 def _channel(clip: SplitClip) -> list[str]:
-    if not clip.plan or not (channel := clip.plan.channel):
+    if not clip.plan or not (acoustics := clip.plan.acoustics):
         return []
-    parts = {"Room": channel.room, "Telephone": channel.telephone, "Noise": channel.noise}
+    parts = {"Room": acoustics.room, "Telephone": acoustics.telephone, "Noise": acoustics.noise}
     return [name for name, part in parts.items() if part]
 
 
