@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.formats.uaap import Layer
@@ -31,6 +31,13 @@ class DropError(Exception):
         self.reason, self.detail, self.fault = reason, detail, fault
 
 
+class Span(NamedTuple):
+    """The part of a file that a row names, in seconds. With no end, it lasts as long as the file."""
+
+    start_s: float
+    end_s: float | None
+
+
 @dataclass(frozen=True)
 class Row:
     """A record as the storage has it. Reading its shard from `position` yields it again."""
@@ -40,6 +47,8 @@ class Row:
     fields: Mapping[str, Any] = field(default_factory=dict)
     audio: RawAudio | Callable[[], RawAudio] | None = None
     problem: DropError | None = None
+    # Format 2 only. It outranks detection. Rows that share a file need names and ids of their own.
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
