@@ -3,7 +3,7 @@
 from typing import Any
 
 from soundscape_gen.audio.sound import Samples
-from soundscape_gen.models.whisper import SAMPLE_RATE, Whisper
+from soundscape_gen.models.whisper import SAMPLE_RATE, Whisper, quiet_transformers
 
 # It stands where a prompt's version does. Raise it whenever the same audio would give other events.
 METHOD = "whisper-segments/1"
@@ -15,6 +15,7 @@ class Transcriber:
         self._whisper = Whisper(name, _WAY_OUT)
         self.commit = self._whisper.commit
 
+    @quiet_transformers()
     def events(self, samples: Samples) -> list[dict[str, Any]]:
         """UAAP events for at most 30 s at 16 kHz, decoded greedily in the one language that it detects."""
         model, processor = self._whisper.model, self._whisper.processor

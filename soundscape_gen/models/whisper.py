@@ -1,6 +1,7 @@
 """A model of the Whisper architecture, on the best device that this machine has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from soundscape_gen.audio.sound import Samples
@@ -12,13 +13,23 @@ SAMPLE_RATE = 16_000
 MOST_SECONDS = 30
 
 
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hold back its advice, which is for us and not for users. The host program's setting comes back."""
+    logging = import_extra("transformers", "models").logging
+    before = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(before)
+
+
 class Whisper:
     """`name` is a folder or `owner/name[@revision]`; `commit` is None for a folder. `way_out` ends errors."""
 
     def __init__(self, name: str, way_out: str) -> None:
         self._torch, transformers = import_extra("torch", "models"), import_extra("transformers", "models")
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
         if self._torch.cuda.is_available():
             self._device, self._dtype = "cuda", self._torch.float16
         else:
@@ -32,7 +43,7 @@ class Whisper:
             place, self.commit = repo.repo_id, repo.commit
         pinned = {"revision": self.commit} if self.commit else {}
         try:
-            with hub_errors(place, "model", way_out):
+            with quiet_transformers(), hub_errors(place, "model", way_out):
                 if transformers.AutoConfig.from_pretrained(place, **pinned).model_type != "whisper":
                     raise ValueError("its architecture isn't Whisper.")
                 self.processor = transformers.WhisperProcessor.from_pretrained(place, **pinned)

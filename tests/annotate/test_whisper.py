@@ -9,8 +9,9 @@ from soundscape_gen.hub import HubUnavailableError
 
 def test_whisper_hears_the_words_of_a_generated_clip(tmp_path, out, lines):
     torch = pytest.importorskip("torch", reason="the baseline needs the [models] extra")
-    pytest.importorskip("transformers", reason="the baseline needs the [models] extra")
+    transformers = pytest.importorskip("transformers", reason="the baseline needs the [models] extra")
     torch.set_num_threads(1)
+    transformers.logging.set_verbosity_warning()
     split = tmp_path / "split"
     settings = {"duration": 12, "speech.languages": ["en"], "speech.overlap_share": 0, "bed.level_db": -20}
     soundscape_gen.generate("demo", split, clips=1, settings=settings)
@@ -19,6 +20,8 @@ def test_whisper_hears_the_words_of_a_generated_clip(tmp_path, out, lines):
     except HubUnavailableError:
         pytest.skip("openai/whisper-tiny can't be downloaded here")
     assert (result.items, result.failed) == (1, {})
+    assert transformers.logging.get_verbosity() == transformers.logging.WARNING
+    assert transformers.logging.is_progress_bar_enabled()
     assert len(lines()[0]["settings"]["revision"]) == 40
     key, events = soundscape_gen.open_split(split)[0].key, json.loads(lines()[0]["prediction"])
     said = " ".join(event["transcription"] for event in key["events"] if event["type"] == "speech")
