@@ -1,5 +1,6 @@
 """The `annotate` command."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import soundscape_gen
 from soundscape_gen.cli.options import request_fields
 from soundscape_gen.cli.output import say
 from soundscape_gen.cli.score import Corpus
-from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.errors import counted, listing
 from soundscape_gen.paths import local_path
 
 
@@ -73,7 +74,6 @@ def annotate(
 
 
 def _read_prompt(path: Path) -> str:
-    try:
-        return local_path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SoundscapeError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+    from soundscape_gen.formats.text import read_text
+
+    return re.sub(r"\r\n?", "\n", read_text(local_path(path)))

@@ -8,6 +8,7 @@ from pathlib import Path
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import file_checksum, write_chunks
 from soundscape_gen.formats.recipe.load import PathLike
+from soundscape_gen.formats.text import read_text
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.paths import local_path
 from soundscape_gen.split.claim import ExistingSplit, begin, claim, differences, existing_split
@@ -34,7 +35,7 @@ def merge(
         claimed = claim(folder, first.recipe, about, force=force)
         draft = Draft(folder.absolute(), about)
         check_disk_space(draft, list(islice(read_plans(first_folder), 25)))
-        recipe_text = (first_folder / RECIPE).read_bytes().decode()
+        recipe_text = read_text(first_folder / RECIPE)
         begin(draft, claimed, first.recipe, recipe_text, [part for part, _ in held])
         corrections = add_corrections(folder, corrections)
         with progress_bar(about.clips, "merge", " clips", progress) as bar:

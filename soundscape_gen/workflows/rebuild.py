@@ -6,6 +6,7 @@ from itertools import islice
 
 from soundscape_gen.files import write_atomically
 from soundscape_gen.formats.recipe.load import PathLike, load_recipe
+from soundscape_gen.formats.text import read_text
 from soundscape_gen.parallel import Workers
 from soundscape_gen.paths import local_path
 from soundscape_gen.sources.memory import Pieces
@@ -41,7 +42,7 @@ def rebuild(
     in_place = folder.exists() and origin.exists() and folder.samefile(origin)
     manifest = finished_manifest(origin, resumable=in_place)
     catalogue = locate(origin, sources, mirror, pieces)
-    recipe, recipe_text = load_recipe(origin / RECIPE), (origin / RECIPE).read_bytes().decode()
+    recipe, recipe_text = load_recipe(origin / RECIPE), read_text(origin / RECIPE)
     events, store = pieces_of(origin)
     if store and (missing := missing_from(store, events)):
         fetch(catalogue, missing, store, workers, progress)
