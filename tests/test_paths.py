@@ -97,6 +97,13 @@ def test_paths_in_python_and_in_recipes(call, home):
         call("gs://bucket")
 
 
+def test_an_output_is_refused_before_the_pool_is_built(home, empty_cache):
+    cache = empty_cache()
+    with pytest.raises(sg.SoundscapeError, match="this is a URL"):
+        sg.generate("demo", "s3://bucket/split")
+    assert list(cache.iterdir()) == []
+
+
 def test_the_cache_is_a_local_folder(home, monkeypatch):
     monkeypatch.setenv("SOUNDSCAPE_GEN_CACHE", "s3://bucket/cache")
     with pytest.raises(sg.SoundscapeError, match="this is a URL"):

@@ -58,6 +58,7 @@ def annotate(
     is a Whisper model to run here. `prompt` replaces the instruction, and `parameters` are further fields
     of each request. `limit` takes only the first items. `force` sets the output of another job aside.
     """
+    path = local_path(output)
     kind = corpus_class(corpus)
     task = kind.task
     _check_numbers(task, concurrency, window_s, limit)
@@ -76,7 +77,6 @@ def annotate(
     settings = {**annotator.settings, "window_s": window_s}
     inputs = {item.id: cache(partial(_checksum, item)) for item in items}
     wanted = items[:limit]
-    path = local_path(output)
     local = {item.location.root for item in items if isinstance(item.location.root, Path)}
     with closing(annotator), open_journal(path, task.id_field, settings, inputs, force, local) as journal:
         finished = {name for name, record in journal.records.items() if record.prediction is not None}

@@ -59,6 +59,7 @@ def generate(
     them. `pieces` are `Piece` objects, or for each source's name its pieces or a `datasets` dataset. The
     other arguments are the flags of `soundscape-gen generate`.
     """
+    folder = None if output is None else local_path(output)
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
     indexes = part_indexes(catalogue.recipe, part)
     runner = engine_named(engine, workers)
@@ -67,7 +68,7 @@ def generate(
     planner = Planner(resolved, pool)
     check_feasible(resolved, planner.lookup)
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
-    folder = local_path(output) if output is not None else _default_folder(resolved, part)
+    folder = folder or _default_folder(resolved, part)
     about = _about(resolved, pool, indexes, part, stems)
     with writable(folder):
         claimed = claim(folder, resolved, about, force=force)
