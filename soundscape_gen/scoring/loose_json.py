@@ -1,6 +1,6 @@
 """Find where values begin and end in text that is only roughly JSON, in time linear in its length.
 
-json-repair mends single small values. Given a whole reply it is slow, and one bad event can swallow
+json-repair repairs single small values. Given a whole reply it is slow, and one bad event can swallow
 its neighbours, so replies are cut apart here first.
 """
 
@@ -101,8 +101,8 @@ def loads(text: str) -> tuple[Any, bool]:
         except ValueError:
             if not text.lstrip().startswith(("[", "{")):
                 raise
-            mended = _TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
-            return json.loads(mended, strict=False), True
+            repaired = _TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
+            return json.loads(repaired, strict=False), True
     except RecursionError as error:
         raise TooDeepError from error
 

@@ -7,13 +7,13 @@ from itertools import accumulate
 
 import numpy as np
 
-Span = tuple[float, float]
+TimeSpan = tuple[float, float]
 Weights = Mapping[tuple[int, int], float]
 
 _MOST_STATES = 16
 
 
-def overlaps(spans: Sequence[Span], others: Sequence[Span]) -> list[tuple[int, int, float]]:
+def overlaps(spans: Sequence[TimeSpan], others: Sequence[TimeSpan]) -> list[tuple[int, int, float]]:
     """(i, j, intersection over union) wherever `spans[i]` and `others[j]` share some time.
 
     Every span must end after it starts. `others` must be sorted by start, which
@@ -41,10 +41,10 @@ def best_matching(weights: Weights) -> dict[int, int]:
             favourites[row] = column
     if len(set(favourites.values())) == len(favourites):
         return favourites  # Every row has its best column, which nothing can beat.
-    return _by_sweep(weights) or _by_hungarian_method(weights)
+    return _by_dynamic_programming(weights) or _by_hungarian_method(weights)
 
 
-def _by_sweep(weights: Weights) -> dict[int, int] | None:
+def _by_dynamic_programming(weights: Weights) -> dict[int, int] | None:
     """Exact, and None where too many rows compete at once.
 
     In most clips only a few do, and importing scipy takes longer than scoring 200 of them.

@@ -45,20 +45,20 @@ def find_replies(
     """
     finder = _Finder(ids, id_fields, log)
     replies: dict[str, Reply] = {}
-    strangers: list[str] = []
+    unknown_ids: list[str] = []
     for name, reply in finder.named_replies(predictions):
         item_id = finder.item_id(name)
         if item_id is None:
             log.add("unknown_id", reply.where, f"{shown(name)} is not in the keys, so it is left out.")
-            strangers.append(shown(name))
+            unknown_ids.append(shown(name))
             continue
         if earlier := replies.get(item_id):
             log.add("duplicate_id", reply.where, f"a duplicate for {item_id}: it replaces {earlier.where}.")
         replies[item_id] = reply
     if not replies:
         source = "predictions" if isinstance(predictions, Mapping) else predictions
-        found = f"It names {listing(strangers, 3)}" if strangers else "Found none"
-        if not strangers and log.problems:
+        found = f"It names {listing(unknown_ids, 3)}" if unknown_ids else "Found none"
+        if not unknown_ids and log.problems:
             found += f" ({str(log.problems[0]).rstrip('.')})"
         example = next(iter(ids.values()))
         raise SoundscapeError(

@@ -43,6 +43,7 @@ def test_it_is_annotated_scored_and_drawn(knocks, tmp_path, cli, chat, visit):
     page = visit(html)
     assert shown_ids(page) == ["b", "a"]
     assert "How many knocks?" in card(page, "b").inner_text()
+    card(page, "b").get_by_text("Listen").click()
     assert card(page, "b").locator("audio").get_attribute("src") == "knocks/b%20%231.wav"
 
 

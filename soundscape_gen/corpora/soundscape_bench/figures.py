@@ -49,9 +49,11 @@ def figure_parts(result: ClipResult) -> dict[str, tuple[float, float]]:
             len(speakers),
         ),
     }
-    for name, spelt in _ATTRIBUTES.items():
+    for name, normalised in _ATTRIBUTES.items():
         right = [
-            spelt(true) == spelt(getattr(guess, name)) for key, guess in pairs if (true := getattr(key, name))
+            normalised(true) == normalised(getattr(guess, name))
+            for key, guess in pairs
+            if (true := getattr(key, name))
         ]
         parts[f"{name}_accuracy"] = sum(right), len(right)
     return parts

@@ -14,8 +14,8 @@ from soundscape_gen.scoring.prediction_files import MAX_REPLY_BYTES
 MAX_EVENTS = 20_000
 MAX_BRACKETS = 5 * MAX_EVENTS
 # json-repair is pure Python, and worse than linear on some input.
-MAX_MENDED_EVENT = 5_000
-MAX_MENDED_PER_REPLY = 200_000
+MAX_REPAIRED_EVENT = 5_000
+MAX_REPAIRED_PER_REPLY = 200_000
 
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THINKING_STARTS = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
@@ -79,7 +79,7 @@ def _loads(text: str, repairs: Counter[str]) -> Any:
 class _Salvage:
     text: str
     repairs: Counter[str]
-    mended: int = field(default=0, init=False)
+    repaired_characters: int = field(default=0, init=False)
 
     def events(self) -> list[object] | None:
         lists: list[tuple[Span, Span]] = []  # Each list, with the outermost value that holds it.
@@ -137,8 +137,12 @@ class _Salvage:
             return _loads(text, self.repairs)
         except ValueError as error:
             unreadable = Unreadable(str(error), has_times=len(_TIME_FIELD.findall(text)) > 1)
-        self.mended += len(text)
-        if not text.startswith("{") or len(text) > MAX_MENDED_EVENT or self.mended > MAX_MENDED_PER_REPLY:
+        self.repaired_characters += len(text)
+        if (
+            not text.startswith("{")
+            or len(text) > MAX_REPAIRED_EVENT
+            or self.repaired_characters > MAX_REPAIRED_PER_REPLY
+        ):
             return unreadable
         if not span.closed:
             text = _CUT_TIME.sub("", text.rstrip())  # "1" may be all that is left of "15.3".
