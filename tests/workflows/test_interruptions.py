@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import sys
 import time
@@ -15,7 +16,7 @@ import soundscape_gen
 from soundscape_gen import SoundscapeError
 from soundscape_gen.cli.main import main
 from soundscape_gen.split.lock import locked
-from tests.recordings import contents, generate
+from tests.recordings import contents, generate, lines, write_lines
 
 CLIPS = 10
 FORKS = multiprocessing.get_context("forkserver")
@@ -90,6 +91,42 @@ def test_a_kill_at_any_step_of_writing_replacing_or_extending_loses_nothing(
         assert contents(generate(recordings, out, 3, settings, force=force)) == unbroken
         assert before.items() <= finished_clips(out).items()
     assert kills > 12
+
+
+@pytest.fixture(scope="module")
+def splits(recordings, tmp_path_factory):
+    folder, shards = tmp_path_factory.mktemp("splits"), {"output.shard_clips": 1}
+    for name, part in (("whole", None), ("1", (1, 2)), ("2", (2, 2))):
+        generate(recordings, folder / name, 2, shards, part=part)
+    events = (event for plan in lines(folder / "whole/plans.jsonl") for event in plan["events"])
+    write_lines(folder / "fixes.jsonl", [{"source": event["source"], "license": "MIT"} for event in events])
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("command", "steps"),
+    [
+        ("rekey {out} --corrections {splits}/fixes.jsonl", (1, 4, 5, 7)),
+        ("merge {splits}/1 {splits}/2 -o {out} --force", (1, 9, 16)),
+        ("rebuild {splits}/whole -o {out} --stems --workers 1", (3, 20)),
+        ("export hub {splits}/whole --no-answers -o {out} --force", (1, 7, 12)),
+        ("report {out} --workers 1", (0, 3)),
+    ],
+)
+def test_any_killed_command_finishes_when_run_again(cli, splits, tmp_path, command, steps):
+    def arguments(name):
+        out = shutil.copytree(splits / "whole", tmp_path / name)
+        (out / "README.md").write_text("mine")
+        return [word.format(out=out, splits=splits) for word in command.split()]
+
+    assert cli(*arguments("unbroken")).status == 0
+    for step in steps:
+        given = arguments(str(step))
+        process = FORKS.Process(target=_command, args=(given, os.environ["SOUNDSCAPE_GEN_CACHE"], step, None))
+        process.start()
+        assert ended(process) == -signal.SIGKILL
+        assert cli(*given).status == 0
+        assert contents(tmp_path / str(step)) == contents(tmp_path / "unbroken")
 
 
 def test_a_kill_while_the_pool_is_built_loses_nothing(recordings, small_split, tmp_path, empty_cache):
