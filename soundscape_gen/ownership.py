@@ -66,18 +66,17 @@ class OutputFolder:
     def refuse(self, names: list[str]) -> None:
         if names:
             raise SoundscapeError(
-                f"{self.folder}: it holds {listing(names, 3)}, and this command didn't write it, or it was "
-                "changed since. Give the output a new name, or pass --force to keep what is in the way "
-                "as NAME.1.bak."
+                f"{self.folder}: in the way: {listing(names, 3)}. This command didn't write it, or it was "
+                "changed since. Give the output a new name, or pass --force to keep yours as NAME.1.bak."
             )
 
     def protect(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
         """Refuse to touch what the command reads. An input that is a folder covers the user's files in it."""
-        present = {name: found for name in names if (found := _identity(self.folder / name))}
+        present = {name: found for name in sorted(names) if (found := _identity(self.folder / name))}
         protected = set(map(_identity, inputs)) if present else set()
         for name, identity in present.items():
             path = self.folder / name
-            around = () if name in self.recorded else (self.folder / name).resolve().parents
+            around = () if name in self.recorded else path.resolve().parents
             if identity in protected or any(_identity(parent) in protected for parent in around):
                 raise SoundscapeError(
                     f"{path} is an input of this command, or lies among its inputs, and the output would "

@@ -22,7 +22,7 @@ def test_an_earlier_output_goes_except_for_what_the_user_changed_or_added(tmp_pa
     for name in ("b", "old/c", "b.1.bak"):
         (out / name).write_bytes(name.encode())
     before = contents(out)
-    with pytest.raises(SoundscapeError, match=r"holds b, .*--force"):
+    with pytest.raises(SoundscapeError, match=r"in the way: b\. .*--force"):
         write(out, {"a": b"2", "b": b"2"})
     assert contents(out) == before
     expected = {"a": b"2", "b": b"2", "old/c": b"old/c", "b.1.bak": b"b.1.bak", "b.2.bak": b"b"}

@@ -19,6 +19,7 @@ from soundscape_gen.split.draft import Draft, UnitRecord
 from soundscape_gen.split.layout import (
     ANSWERS,
     CARD,
+    CLIP_FILE,
     CORRECTIONS,
     JOURNAL,
     MANIFEST,
@@ -136,7 +137,8 @@ def begin(draft: Draft, claimed: Claim, recipe: Recipe, recipe_text: str, inputs
     edits = [] if claimed.is_same_split else [CARD, CORRECTIONS]
     names = [*tables, *edits, *_clip_names(draft, recipe.audio.format)]
     stale = [] if resumed else [name for name in output.recorded if name != RECIPE]
-    theirs = output.in_the_way([*names, *_clip_folders(draft)])
+    # An edited clip that stayed would be a stray in the new split.
+    theirs = output.in_the_way({*names, *_clip_folders(draft), *filter(CLIP_FILE.fullmatch, stale)})
     output.protect([*names, *theirs, *stale], inputs)
     if not claimed.force:
         # A file of this split that is damaged or was edited is made again, and kept.

@@ -18,7 +18,8 @@ from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
-from soundscape_gen.sources.catalogue import Catalogue
+from soundscape_gen.sources.catalogue import Catalogue, row_audio
+from soundscape_gen.sources.source import DropError
 from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import clip_files
 from soundscape_gen.workflows.audible import AudibleClips
@@ -117,8 +118,10 @@ def source_files(catalogue: Catalogue) -> Iterator[Path]:
             for shard in storage.shards():
                 if shard.name:
                     yield folder / shard.name
-                else:
-                    yield from (row.audio for row in shard.rows(0) if isinstance(row.audio, Path))
+                for row in () if shard.name else shard.rows(0):
+                    with suppress(DropError):
+                        if row.audio is not None and isinstance(path := row_audio(row), Path):
+                            yield path
 
 
 def check_disk_space(draft: Draft, samples: Sequence[Plan]) -> None:

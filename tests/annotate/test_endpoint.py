@@ -229,6 +229,16 @@ def test_a_file_that_is_not_ours_needs_force(content, make_split, run, out, line
     assert out.read_text() == content
     assert run(split, "--force").status == 0
     assert lines()[0]["prediction"] == "Hello."
+    assert out.with_name("model.jsonl.1.bak").read_text() == content
+
+
+def test_neither_the_keys_nor_a_note_in_the_output_is_lost(make_split, run, out):
+    split = make_split(1)
+    assert "is an input" in run(split, "-o", split / "answers.jsonl", "--force").err
+    assert run(split).status == 0
+    out.write_text(noted := out.read_text().replace("{", '{"note": "mine", ', 1))
+    assert run(split).status == 0
+    assert out.with_name("model.jsonl.1.bak").read_text() == noted
 
 
 def test_a_dataset_on_the_hub(make_split, hub, chat, run):

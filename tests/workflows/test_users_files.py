@@ -101,11 +101,12 @@ def test_a_split_is_extended_by_its_own_recipe_only_as_that_stands(recordings, t
 def test_lowering_clips_keeps_corrections_and_the_card(own_split, recordings, tmp_path):
     fix = correction(own_split, transcription="Fixed")
     sg.rekey(own_split, corrections=write_lines(tmp_path / "fixes.jsonl", [fix]))
-    card = put(own_split, "README.md")
+    card, edited = put(own_split, "README.md"), put(own_split, "clips/clip_004.json")
     sg.write_report(own_split)
     files = contents(generate(recordings, own_split, 1, force=True))
     assert card.items() < files.items()
     assert lines(own_split / "corrections.jsonl") == [fix]
+    assert files["clips/clip_004.json.1.bak"] == edited["clips/clip_004.json"]
     assert b'"Fixed"' in files["answers.jsonl"]
     assert [name for name in files if "index.html" in name or "clip_001" in name] == []
 
