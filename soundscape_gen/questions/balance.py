@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from soundscape_gen.questions.facts import Fact
-from soundscape_gen.questions.scenes import Scene
+from soundscape_gen.questions.scenes import AudibleScene
 from soundscape_gen.questions.templates import Template
 from soundscape_gen.rng import Rng
 
@@ -34,7 +34,7 @@ class Question:
 _Stratum = dict[str, list[Question]]
 
 
-def candidates(template: Template, scene: Scene, stream: Rng) -> Iterator[Question]:
+def candidates(template: Template, scene: AudibleScene, stream: Rng) -> Iterator[Question]:
     """At most one for each answer, and no two about the same events: one would give the other away."""
     answers: set[str] = set()
     cited: set[frozenset[int]] = set()

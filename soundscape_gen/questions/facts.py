@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from soundscape_gen.languages import ENGLISH_NAMES
-from soundscape_gen.questions.scenes import Heard, Scene
+from soundscape_gen.questions.scenes import AudibleScene, Heard
 
 PLACES = ("first", "second", "third")
 # Triples of sounds grow as the cube.
@@ -21,17 +21,17 @@ class Fact(NamedTuple):
     telling: tuple[Heard, ...] = ()
 
 
-def count_speakers(scene: Scene) -> Iterator[Fact]:
+def count_speakers(scene: AudibleScene) -> Iterator[Fact]:
     if scene.speakers:
         yield Fact(str(len(scene.speakers)), scene.turns)
 
 
-def count_languages(scene: Scene) -> Iterator[Fact]:
+def count_languages(scene: AudibleScene) -> Iterator[Fact]:
     if scene.turns and all(turn.clear and turn.language in ENGLISH_NAMES for turn in scene.turns):
         yield Fact(str(len({turn.language for turn in scene.turns})), scene.turns)
 
 
-def speech_overlap(scene: Scene) -> Iterator[Fact]:
+def speech_overlap(scene: AudibleScene) -> Iterator[Fact]:
     pairs = list(combinations(scene.turns, 2))
     for one, other in pairs:
         shared_s = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
@@ -41,7 +41,7 @@ def speech_overlap(scene: Scene) -> Iterator[Fact]:
         yield Fact("no", scene.turns)
 
 
-def sound_overlap(scene: Scene) -> Iterator[Fact]:
+def sound_overlap(scene: AudibleScene) -> Iterator[Fact]:
     """A yes rests on the sound's onset, since its tail may be too faint to notice under speech."""
     for sound in scene.sounds:
         for turn in scene.turns:
@@ -51,7 +51,7 @@ def sound_overlap(scene: Scene) -> Iterator[Fact]:
             yield Fact("no", [sound], (sound.name,), (sound,))
 
 
-def sound_order(scene: Scene) -> Iterator[Fact]:
+def sound_order(scene: AudibleScene) -> Iterator[Fact]:
     """Only sounds that are wholly apart: of two that overlap, the longer mostly starts first."""
     for first, second in combinations(scene.sounds[:_MOST_SOUNDS], 2):
         if scene.precedes(first, second):
@@ -59,7 +59,7 @@ def sound_order(scene: Scene) -> Iterator[Fact]:
             yield Fact("after", [first, second], (second.name, first.name))
 
 
-def words_order(scene: Scene) -> Iterator[Fact]:
+def words_order(scene: AudibleScene) -> Iterator[Fact]:
     for turn in scene.turns:
         if turn.clear and (quote := scene.quote(turn)):
             for sound in scene.sounds:
@@ -68,7 +68,7 @@ def words_order(scene: Scene) -> Iterator[Fact]:
                     yield Fact(answer, [turn, sound], (quote, sound.name), (sound,))
 
 
-def who_bursts(scene: Scene) -> Iterator[Fact]:
+def who_bursts(scene: AudibleScene) -> Iterator[Fact]:
     """A burst is not in its speaker's own voice, so it must follow their turn with nobody in between."""
     firsts = [next(turn for turn in scene.turns if turn.speaker == one) for one in scene.speakers]
     if len(firsts) < 2 or any(b.start_s - a.start_s < scene.margin_s for a, b in pairwise(firsts)):
@@ -86,7 +86,7 @@ def who_bursts(scene: Scene) -> Iterator[Fact]:
             yield Fact(f"speaker {burst.speaker}", [*firsts[: burst.speaker], own[-1], burst], (burst.name,))
 
 
-def language_after(scene: Scene) -> Iterator[Fact]:
+def language_after(scene: AudibleScene) -> Iterator[Fact]:
     if len({turn.language for turn in scene.turns}) < 2:
         return
     for sound in scene.sounds:
@@ -96,7 +96,7 @@ def language_after(scene: Scene) -> Iterator[Fact]:
             yield Fact(name, [sound, *turns], (sound.name,))
 
 
-def place_of_sound(scene: Scene) -> Iterator[Fact]:
+def place_of_sound(scene: AudibleScene) -> Iterator[Fact]:
     for three in combinations(scene.sounds[:_MOST_SOUNDS], 3):
         if all(scene.precedes(*pair) for pair in pairwise(three)):
             for place, sound in zip(PLACES, three, strict=True):
@@ -105,7 +105,7 @@ def place_of_sound(scene: Scene) -> Iterator[Fact]:
                 yield Fact(place, three, (sound.name, *others))
 
 
-def speaker_returns(scene: Scene) -> Iterator[Fact]:
+def speaker_returns(scene: AudibleScene) -> Iterator[Fact]:
     for sound in scene.sounds if len(scene.speakers) > 1 else ():
         turns = _next_speech(scene, sound)
         earlier = [turn for turn in scene.turns if turn.start_s + scene.margin_s <= sound.start_s]
@@ -118,7 +118,7 @@ def speaker_returns(scene: Scene) -> Iterator[Fact]:
             yield Fact("no", [*earlier, sound, *turns], (sound.name,), (sound,))
 
 
-def speakers_between(scene: Scene) -> Iterator[Fact]:
+def speakers_between(scene: AudibleScene) -> Iterator[Fact]:
     """The count must be the same whether or not speech that touches either sound is counted."""
     for first, second in combinations(scene.sounds[:_MOST_SOUNDS] if scene.speakers else (), 2):
         if not scene.precedes(first, second):
@@ -132,7 +132,7 @@ def speakers_between(scene: Scene) -> Iterator[Fact]:
             yield Fact(str(len(people)), [first, *surely, second], names, (first, second))
 
 
-def _next_speech(scene: Scene, sound: Heard) -> list[Heard]:
+def _next_speech(scene: AudibleScene, sound: Heard) -> list[Heard]:
     """Every turn that might be taken for the next speech after a sound; none if one of them is unclear."""
     if not (later := [turn for turn in scene.turns if scene.precedes(sound, turn)]):
         return []

@@ -63,7 +63,7 @@ class Heard:
 
 
 @dataclass(frozen=True)
-class Scene:
+class AudibleScene:
     """A whole clip, or the `part` of a long one between two whole seconds."""
 
     clip: int
@@ -108,7 +108,7 @@ class Scene:
         return None if is_shared or len(said) < _QUOTED_WORDS[0] else quote.rstrip(".,;:。，")
 
 
-def scenes_of(plan: Plan, clip: int) -> Iterator[Scene]:
+def scenes_of(plan: Plan, clip: int) -> Iterator[AudibleScene]:
     """`clip` is the plan's place in its split."""
     assert plan.measured
     rate = plan.sample_rate
@@ -141,7 +141,7 @@ def scenes_of(plan: Plan, clip: int) -> Iterator[Scene]:
             )
             events.append(heard)
         part = (int(max(0, low)), math.ceil(min(high, plan.duration_s))) if cuts else None
-        yield Scene(clip, part, margin_s, tuple(events))
+        yield AudibleScene(clip, part, margin_s, tuple(events))
 
 
 def _cuts(plan: Plan, margin_s: float) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from soundscape_gen.questions import facts
 from soundscape_gen.questions.facts import Fact
-from soundscape_gen.questions.scenes import Scene
+from soundscape_gen.questions.scenes import AudibleScene
 
 _NUMBERING = "Speakers are numbered in the order in which they first speak."
 
@@ -16,7 +16,7 @@ class Template:
 
     name: str
     hops: int
-    find: Callable[[Scene], Iterator[Fact]]
+    find: Callable[[AudibleScene], Iterator[Fact]]
     question: str
     claim: str | tuple[str, str]
     convention: str = ""

@@ -75,7 +75,7 @@ def _unpacked(text: str, id_fields: tuple[str, ...], log: ProblemLog) -> object:
             "too_deep", "its JSON is nested too deeply, so it counts as unanswered."
         ) from error
     except ValueError:
-        spans = loose_json.fields(stripped, loose_json.Span(0, len(stripped), False)) if stripped else {}
+        spans = loose_json.fields(stripped, loose_json.TextSpan(0, len(stripped), False)) if stripped else {}
         if spans.keys().isdisjoint((*_FIELDS, *id_fields)):
             return text
         log.repairs["broken_json"] += 1

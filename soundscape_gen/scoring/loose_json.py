@@ -28,29 +28,29 @@ class TooDeepError(Exception):
     """The nesting is past the limit."""
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     start: int
     end: int
     closed: bool
 
 
-def value_at(text: str, start: int, end: int, max_depth: float = math.inf) -> Span:
+def value_at(text: str, start: int, end: int, max_depth: float = math.inf) -> TextSpan:
     """The value that begins at `start`. One that is left open ends at a code fence, or else at `end`."""
     if not text.startswith(("[", "{"), start, end):
         scalar = _SCALAR.match(text, start, end)
         assert scalar is not None
-        return Span(start, scalar.end(), scalar.end() < end)
+        return TextSpan(start, scalar.end(), scalar.end() < end)
     open_marks = [text[start]]
     for token in _TOKEN.finditer(text, start + 1, end):
         mark = token["mark"]
         if mark is None:
             continue
         if mark == "```":
-            return Span(start, token.start(), closed=False)
+            return TextSpan(start, token.start(), closed=False)
         if open_marks[-1] == "{" and mark in "{]":  # The object lacks its closing brace.
             open_marks.pop()
             if not open_marks:
-                return Span(start, token.start(), closed=True)
+                return TextSpan(start, token.start(), closed=True)
         if mark[-1] in "[{":
             open_marks.append(mark[-1])
             if len(open_marks) > max_depth:
@@ -58,11 +58,11 @@ def value_at(text: str, start: int, end: int, max_depth: float = math.inf) -> Sp
         elif mark == "]" or open_marks[-1] == "{":
             open_marks.pop()
             if not open_marks:
-                return Span(start, token.end(), closed=True)
-    return Span(start, end, closed=False)
+                return TextSpan(start, token.end(), closed=True)
+    return TextSpan(start, end, closed=False)
 
 
-def members(text: str, within: Span) -> Iterator[tuple[str | None, Span]]:
+def members(text: str, within: TextSpan) -> Iterator[tuple[str | None, TextSpan]]:
     """The values of a list or an object, each with its name if it has one."""
     at = within.start + 1
     while True:
@@ -78,7 +78,7 @@ def members(text: str, within: Span) -> Iterator[tuple[str | None, Span]]:
         at = max(value.end, at + 1)
 
 
-def fields(text: str, within: Span) -> dict[str, Span]:
+def fields(text: str, within: TextSpan) -> dict[str, TextSpan]:
     """The first named values of an object that should have only a few."""
     if text[within.start] != "{":
         return {}

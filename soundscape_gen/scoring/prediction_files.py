@@ -177,7 +177,7 @@ class _Finder:
             if (name := name or self._named(part, where)) is not None:
                 yield name, Reply(where, partial(str, part))
 
-    def _parts(self, text: str) -> Iterator[tuple[str | None, loose_json.Span]]:
+    def _parts(self, text: str) -> Iterator[tuple[str | None, loose_json.TextSpan]]:
         at = 0
         while opening := _OPENING.search(text, at):
             value = loose_json.value_at(text, opening.start(), len(text))
@@ -203,7 +203,7 @@ class _Finder:
         try:
             fields = json.loads(record)
         except (ValueError, RecursionError):
-            spans = loose_json.fields(record, loose_json.Span(0, len(record), closed=False))
+            spans = loose_json.fields(record, loose_json.TextSpan(0, len(record), closed=False))
             fields = {
                 name: loose_json.string_content(record[span.start : span.end].strip())
                 for name, span in spans.items()

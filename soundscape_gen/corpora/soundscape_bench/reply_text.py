@@ -8,7 +8,7 @@ from typing import Any
 
 from soundscape_gen.formats.problems import RefusedError
 from soundscape_gen.scoring import loose_json
-from soundscape_gen.scoring.loose_json import Span
+from soundscape_gen.scoring.loose_json import TextSpan
 from soundscape_gen.scoring.prediction_files import MAX_REPLY_BYTES
 
 MAX_EVENTS = 20_000
@@ -52,7 +52,7 @@ def find_events(text: str, repairs: Counter[str]) -> object:
         reason = str(error) if text.strip() else "it is empty"
 
     if text.startswith("{") and (
-        inner := loose_json.fields(text, Span(0, len(text), False)).get("prediction")
+        inner := loose_json.fields(text, TextSpan(0, len(text), False)).get("prediction")
     ):
         repairs["broken_json"] += 1
         return loose_json.string_content(text[inner.start : inner.end])
@@ -82,8 +82,8 @@ class _Salvage:
     repaired_characters: int = field(default=0, init=False)
 
     def events(self) -> list[object] | None:
-        lists: list[tuple[Span, Span]] = []  # Each list, with the outermost value that holds it.
-        loose: list[Span] = []
+        lists: list[tuple[TextSpan, TextSpan]] = []  # Each list, with the outermost value that holds it.
+        loose: list[TextSpan] = []
         at = 0
         while opening := _OPENING.search(self.text, at):
             value = loose_json.value_at(self.text, opening.start(), len(self.text), loose_json.MAX_DEPTH)
@@ -112,11 +112,11 @@ class _Salvage:
             entries = islice(loose_json.members(self.text, chosen), MAX_EVENTS + 1)
             return self._each([span for _, span in entries])
 
-    def _list_in(self, value: Span) -> Span | None:
+    def _list_in(self, value: TextSpan) -> TextSpan | None:
         found = loose_json.fields(self.text, value).get("events", value)
         return found if self.text.startswith("[", found.start) else None
 
-    def _has_time(self, span: Span) -> bool:
+    def _has_time(self, span: TextSpan) -> bool:
         return _TIME_FIELD.search(self.text, span.start, span.end) is not None
 
     def _note_surroundings(self, start: int, end: int) -> None:
@@ -126,12 +126,12 @@ class _Salvage:
         if around.strip():
             self.repairs["prose"] += 1
 
-    def _each(self, spans: list[Span]) -> list[object]:
+    def _each(self, spans: list[TextSpan]) -> list[object]:
         if len(spans) > MAX_EVENTS:
             raise too_large(f"{MAX_EVENTS:,} events")
         return [self._event(span) for span in spans]
 
-    def _event(self, span: Span) -> object:
+    def _event(self, span: TextSpan) -> object:
         text = self.text[span.start : span.end]
         try:
             return _loads(text, self.repairs)
