@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.languages import english_name, format_1_language_code, language_code
 from soundscape_gen.sources.labels import Labeller
@@ -47,6 +48,12 @@ def test_a_pieces_language_follows_the_recipes_format(format_version, codes):
     labeller = Labeller("speech", SourceConfig(folder="."), None, format_version)
     rows = [{"text": "Сәлем", "language": name} for name in ("kk", "kaz", "Kazakh")]
     assert [labeller.label(row, "")[0]["language"] for row in rows] == codes
+
+
+@pytest.mark.parametrize(("format_version", "code"), [(1, "kazakh"), (2, "kk")])
+def test_a_recipe_names_languages_as_its_pieces_do(format_version, code):
+    recipe = load_recipe("demo", {"format_version": format_version, "speech.languages": {"Kazakh": 1}})
+    assert list(recipe.speech.languages) == [code]
 
 
 def test_pages_can_name_any_language():

@@ -4,14 +4,14 @@ from functools import reduce
 from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from soundscape_gen.errors import suggestion
 from soundscape_gen.formats.recipe.distribution import Distribution, Within, positive_weights
 from soundscape_gen.formats.recipe.section import Section, later_keys, setting
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.formats.uaap import LAYERS, Layer
-from soundscape_gen.languages import format_1_language_code
+from soundscape_gen.languages import format_1_language_code, language_code
 
 # The latest format of recipes, and of the plans and splits that they give. All earlier ones are read too.
 FORMAT_VERSION = 2
@@ -278,6 +278,14 @@ class Recipe(Section):
                     f"{name!r} is no layer, so it needs a `layer` key. {suggestion(name, LAYERS)}"
                 )
         return dict(sorted(sources.items()))
+
+    @field_validator("speech")
+    @classmethod
+    def _any_language(cls, speech: SpeechSettings, info: ValidationInfo) -> SpeechSettings:
+        if info.data.get("format_version", 1) == 1 or not speech.languages:
+            return speech
+        weights = {language_code(name): weight for name, weight in speech.languages.items()}
+        return speech.model_copy(update={"languages": weights})
 
     @field_validator("sweep")
     @classmethod
