@@ -12,8 +12,14 @@ from soundscape_gen.compose.length import EDGE_FRAMES, check_event_count, clip_s
 from soundscape_gen.compose.limits import Limits, PeakCeiling, limit_peaks
 from soundscape_gen.compose.piece_sampler import BedSpan, ClipPieces
 from soundscape_gen.compose.pool_lookup import PoolLookup
-from soundscape_gen.compose.timeline import MAX_POLYPHONY, MIN_SNR, Placed, PlacementError, Timeline
-from soundscape_gen.formats.recipe.distribution import TRIES
+from soundscape_gen.compose.timeline import (
+    MAX_POLYPHONY,
+    MIN_SNR,
+    OWN_REPEAT,
+    Placed,
+    PlacementError,
+    Timeline,
+)
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.rng import Rng
 
@@ -62,7 +68,11 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
 
     samples = clip_samples(recipe, pieces.duration_s * growth, talk.frames)
     timeline = Timeline(
-        samples // frame_samples(pool.sample_rate), limits.floor_db, limits.max_at_once, scene.acoustics
+        samples // frame_samples(pool.sample_rate),
+        limits.floor_db,
+        limits.max_at_once,
+        scene.acoustics,
+        repeats_apart=recipe.format_version >= 2,
     )
     slack = timeline.frames - talk.frames
     edge = min(EDGE_FRAMES, slack // 2)
@@ -146,10 +156,10 @@ def _place_sound_event(
     recipe: Recipe, timeline: Timeline, ceiling: PeakCeiling, excerpt: Excerpt, rng: Rng
 ) -> str | None:
     """None if it is in; or else the recipe key that was most in its way."""
-    levels, crowded = recipe.sound_event.level_db, 0
+    levels, keys = recipe.sound_event.level_db, []
     for level_db in levels.tries(rng, last=levels.high):
         start = rng.integer(0, timeline.frames - excerpt.frames)
         if not (key := timeline.add(Placed(excerpt, start, ceiling.level_db(excerpt, level_db)))):
             return None
-        crowded += key == MAX_POLYPHONY
-    return MAX_POLYPHONY if crowded > TRIES // 2 else MIN_SNR
+        keys.append(key)
+    return max((MIN_SNR, MAX_POLYPHONY, OWN_REPEAT), key=keys.count)

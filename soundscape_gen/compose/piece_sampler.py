@@ -39,8 +39,11 @@ class ClipPieces:
     sound_events: list[int]
     beds: list[BedSpan]
 
-    def without(self, unwanted: Set[int], lookup: PoolLookup, rng: Rng) -> "ClipPieces":
-        """A speech piece or burst gives way to one of the same voice. One that has no substitute stays."""
+    def without(self, unwanted: Set[int], lookup: PoolLookup, rng: Rng, *, one_voice: bool) -> "ClipPieces":
+        """A speech piece or burst gives way to one of the same voice. One that has no substitute stays.
+
+        With `one_voice`, all repeats of a burst get the same substitute.
+        """
         used = {*unwanted, *self.sound_events, *(bed.row for bed in self.beds)}
         used.update(part.row for turn in self.turns for part in (turn, turn.burst) if part)
 
@@ -50,9 +53,12 @@ class ClipPieces:
             used.add(other)
             return other
 
-        turns = []
+        turns, bursts = [], dict[int, int]()
         for turn in self.turns:
-            burst = turn.burst and replace(turn.burst, row=swap(turn.burst.row, turn.burst.voice.rows))
+            if burst := turn.burst:
+                if not (one_voice and burst.row in bursts):
+                    bursts[burst.row] = swap(burst.row, burst.voice.rows)
+                burst = replace(burst, row=bursts[burst.row])
             turns.append(replace(turn, row=swap(turn.row, turn.voice.rows), burst=burst))
         sound_events = [swap(row, lookup.rows["sound_event"]) for row in self.sound_events]
         beds = [replace(bed, row=swap(bed.row, lookup.rows[bed.layer])) for bed in self.beds]

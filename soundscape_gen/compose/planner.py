@@ -11,7 +11,7 @@ from soundscape_gen.compose.piece_sampler import ClipPieces, PieceSampler
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.speakers import Turn
 from soundscape_gen.compose.sweep import drawing_value, varied, with_value
-from soundscape_gen.compose.timeline import MAX_POLYPHONY, Placed, PlacementError
+from soundscape_gen.compose.timeline import MAX_POLYPHONY, OWN_REPEAT, Placed, PlacementError
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
 from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
@@ -69,7 +69,10 @@ class Planner:
         for attempt in range(ATTEMPTS):
             if unwanted:
                 pieces = pieces.without(
-                    unwanted, self.lookup, Rng(recipe.seed, number, attempt, "substitutes")
+                    unwanted,
+                    self.lookup,
+                    Rng(recipe.seed, number, attempt, "substitutes"),
+                    one_voice=recipe.format_version >= 2,
                 )
             try:
                 drawn = arrange(scene, pieces, attempt, 1 + _GROWTH * max(0, attempt - _GROW_FROM), unwanted)
@@ -130,6 +133,11 @@ class Planner:
         ]
         return min(allowed, key=lambda rate: abs(rate - wanted), default=round(wanted))
 
+    def _is_borrowed(self, event: Placed) -> bool:
+        is_burst = event.excerpt.piece.info.layer == "vocal_burst"
+        is_own = self.lookup.speaker_of[event.excerpt.row] == event.speaker
+        return is_burst and not is_own and self.recipe.format_version >= 2
+
     def _events(self, placed: list[Placed]) -> tuple[PlanEvent, ...]:
         size = frame_samples(self.pool.sample_rate)
         numbers: dict[int, str] = {}
@@ -153,6 +161,7 @@ class Planner:
                     crossfade_samples=excerpt.crossfade * size,
                     shape=tuple([(round(frame * size), float(level)) for frame, level in excerpt.shape]),
                     speaker_id=speaker_id,
+                    borrowed_voice=self._is_borrowed(one),
                     source_speaker=info.speaker,
                     checksum=info.checksum,
                     origin=info.origin,
@@ -168,6 +177,11 @@ def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
         return (
             f"{MAX_POLYPHONY}: {tried}, a {failure.layer} found no place with at most "
             f"{limits.max_at_once} events at once. Raise it, lower sound_event.count, or lengthen `duration`."
+        )
+    if failure.key == OWN_REPEAT:
+        return (
+            f"{OWN_REPEAT}: {tried}, a {failure.layer} found no place clear of its own repeat. "
+            "Add pieces, lower sound_event.count, or lengthen `duration`."
         )
     ways_out = {
         "speech": "shorten speech.overlap, or lower any noise",

@@ -37,6 +37,7 @@ class PoolLookup:
             self.voices.setdefault(name, []).append(SpeakerPieces(rows, speaker, genders.get(speaker, NONE)))
         bursts = _grouped(pool.rows("vocal_burst"), index["speaker"], index["gender"])
         self.bursts = [SpeakerPieces(rows, speaker, gender) for (speaker, gender), rows in bursts.items()]
+        self.burst_speakers = {voice.speaker for voice in self.bursts} - {NONE}
 
     def substitute(self, like: list[int], unwanted: set[int], rng: Rng) -> int | None:
         """A random one of `like` that isn't unwanted."""

@@ -166,7 +166,7 @@ def draw_turns(
     wanted = speech.turns.count(rng)
     least = {"drop": max(1, round(speech.turns.low)), "grow": wanted, "fill": 1}[speech.fit]
     if speech.fit == "fill":
-        # An overlap counts here as drawn, so one that is longer than the pieces never fills the clip.
+        # Format 1 counts an overlap as drawn, so one that is longer than the pieces never fills the clip.
         wanted = MAX_EVENTS + 1
     order = SpeakerOrder(recipe, sampler, speech.speakers.count(rng))
     overlap_share, continue_share = speech.overlap_share.draw(rng), speech.continue_share.draw(rng)
@@ -179,6 +179,8 @@ def draw_turns(
         row, gap = sampler.peek(speaker, taken), round(speech.gap.draw(rng) * rate)
         overlaps = rng.random() < overlap_share and order.current not in (None, speaker)
         overlap = round(speech.overlap.draw(rng) * rate) if overlaps else None
+        if overlap and recipe.format_version >= 2:
+            overlap = min(overlap, int(MOST_OVERLAP * min(lookup.frames[row], lookup.frames[turns[-1].row])))
         left -= lookup.frames[row] + (-overlap if overlap is not None else gap if turns else 0)
         if len(turns) >= least and left < 0:
             break

@@ -15,6 +15,7 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 # The recipe keys that a placement can run into.
 MIN_SNR = "mix.min_snr_db"
 MAX_POLYPHONY = "mix.max_at_once"
+OWN_REPEAT = "mix.repeats"
 
 # Events are filed by the stretches of this length that they reach into, so that placing one in a long
 # clip looks only at its neighbours.
@@ -60,6 +61,7 @@ class _Energy:
     sums: Envelope
     gain: float
     has_floor: bool
+    checksum: str
     # Its energy within its bounds, and that of all else there.
     own: float = 0
     rest: float = 0
@@ -75,7 +77,16 @@ class _Energy:
 class Timeline:
     """Takes only events that leave every event but the beds over the floor, and few enough at once."""
 
-    def __init__(self, frames: int, floor_db: float, max_at_once: int, acoustics: AcousticModel) -> None:
+    def __init__(
+        self,
+        frames: int,
+        floor_db: float,
+        max_at_once: int,
+        acoustics: AcousticModel,
+        *,
+        repeats_apart: bool = False,
+    ) -> None:
+        self._repeats_apart = repeats_apart
         self.frames, self._max_at_once, self._acoustics = frames, max_at_once, acoustics
         self._floor = 10 ** (floor_db / 10)
         self.events: list[Placed] = []
@@ -95,6 +106,10 @@ class Timeline:
         ]
         if len(others) >= self._max_at_once and _most_at_once(others, start, end) >= self._max_at_once:
             return MAX_POLYPHONY
+        if self._repeats_apart and any(
+            other.checksum == new.checksum and start < other.end and other.start < end for other in others
+        ):
+            return OWN_REPEAT
         if new.has_floor:
             new.own, new.rest = new.between(start, end), self._acoustics.noise * (end - start)
             for other in others:
@@ -129,7 +144,16 @@ class Timeline:
             sums = running_sum(weighted)
             # The renderer restores an event's level within its bounds; its tail comes on top.
             gain *= excerpt.sums.item(frames) / sums.item(frames)
-        return _Energy(start, start + frames, start + len(weighted), weighted, sums, gain, not event.bed)
+        return _Energy(
+            start,
+            start + frames,
+            start + len(weighted),
+            weighted,
+            sums,
+            gain,
+            not event.bed,
+            excerpt.piece.info.checksum,
+        )
 
     def loudness_db(self) -> float:
         """Of the whole mix, relative to the reference."""

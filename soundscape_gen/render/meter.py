@@ -20,6 +20,7 @@ from soundscape_gen.audio.weighting import SETTLING_S, k_weighted
 from soundscape_gen.formats.plan import REFERENCE_LUFS
 from soundscape_gen.formats.recipe.schema import SNR_CAP_DB
 from soundscape_gen.render.mixer import BLOCK_S, Mixer
+from soundscape_gen.render.noise import weighted_noise
 
 CONTOUR_FLOOR_DB = -70
 
@@ -68,9 +69,8 @@ def read_mix(mixer: Mixer) -> Reading:
     shaped: dict[int, list[Envelope]] = {n: [] for n, event in enumerate(plan.events) if event.shape}
     for start, stop in mixer.blocks():
         lead, tail = max(0, start - settling), min(plan.samples, stop + settling)
-        mix, weighted = mixer.noise(lead, tail), np.zeros(tail - lead + settling, np.float32)
-        if plan.acoustics and plan.acoustics.noise:
-            weighted[: len(mix)] = k_weighted(mix, plan.sample_rate)
+        mix = mixer.noise(lead, tail)
+        weighted = weighted_noise(plan, lead, mix, settling)
         inside = []
         for number, first, part in mixer.parts(lead, tail):
             mix[first - lead : first - lead + len(part)] += part

@@ -11,7 +11,8 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.pool.measure import FULL_SCALE
 from soundscape_gen.pool.store import Store
-from soundscape_gen.render.acoustics import convolved, impulse_response, noise_samples
+from soundscape_gen.render.acoustics import convolved, impulse_response
+from soundscape_gen.render.noise import noise_samples
 
 # Memory follows the block, not the clip. It is a whole number of seconds and of frames at every rate.
 BLOCK_S = 88
@@ -55,10 +56,7 @@ class Mixer:
             yield number, first, part
 
     def noise(self, start: int, stop: int) -> Samples:
-        """Silence for a plan without noise."""
-        if (acoustics := self.plan.acoustics) and acoustics.noise:
-            return noise_samples(acoustics, acoustics.noise, self.plan.sample_rate, start, stop)
-        return np.zeros(stop - start, np.float32)
+        return noise_samples(self.plan, start, stop)
 
     def mix(self, start: int, stop: int, among: Sequence[int] | None = None) -> Samples:
         """Everything; or the events with these numbers; or, for no numbers at all, the noise."""

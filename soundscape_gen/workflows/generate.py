@@ -29,6 +29,7 @@ from soundscape_gen.workflows.engines import engine_named
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 from soundscape_gen.workflows.production import Job, check_disk_space, produce, source_files
 from soundscape_gen.workflows.source_locations import remember
+from soundscape_gen.workflows.stored_recipe import earlier_catalogue
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,10 @@ def generate(
     """
     folder = None if output is None else local_path(output)
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
+    folder = local_path(output) if output is not None else _default_folder(catalogue.recipe, part)
+    if not force and (earlier := earlier_catalogue(recipe, catalogue.recipe, folder)):
+        stored, mirror = earlier.recipe.written(), mirror or earlier.mirror
+        catalogue = catalogue_of(stored, settings, sources, mirror, pieces, clips=clips, seed=seed)
     indexes = part_indexes(catalogue.recipe, part)
     runner = engine_named(engine, workers)
     pool = pool_of(catalogue, workers, progress)
@@ -68,7 +73,6 @@ def generate(
     planner = Planner(resolved, pool)
     check_feasible(resolved, planner.lookup)
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
-    folder = folder or _default_folder(resolved, part)
     about = _about(resolved, pool, indexes, part, stems)
     with writable(folder):
         claimed = claim(folder, resolved, about, force=force)

@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 from soundscape_gen.errors import suggestion
 from soundscape_gen.rng import Rng
 
-TRIES = 12
+_TRIES = 12
 _KINDS = ("uniform", "normal", "choice")
 _FORMS = "a number, {uniform: [a, b]}, {normal: [mean, sd]} or {choice: {value: weight}}"
 
@@ -38,7 +38,7 @@ class Distribution:
 
     def tries(self, rng: Rng, last: float) -> Iterator[float]:
         """Draws for a bounded search, and then the value that is most likely to succeed."""
-        for _ in range(TRIES - 1):
+        for _ in range(_TRIES - 1):
             yield self.draw(rng)
         yield last
 

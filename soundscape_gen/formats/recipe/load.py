@@ -28,6 +28,15 @@ def shipped_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
+def is_shipped(recipe: RecipeLike) -> bool:
+    """A file of the same name comes first."""
+    return (
+        not isinstance(recipe, Mapping)
+        and os.fspath(recipe) in shipped_recipes()
+        and not Path(recipe).is_file()
+    )
+
+
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     """The values of `--set KEY=YAML`, in the order in which they apply."""
     settings: dict[str, Any] = {}
