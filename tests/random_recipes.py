@@ -22,8 +22,7 @@ from soundscape_gen.formats.recipe.section import Section
 CLIPS = 2
 # Narrower than the schema's limits, to keep the clips tiny.
 LIMITS = {
-    "format_version": (1, FORMAT_VERSION),
-    "duration": (0.5, 10),
+    "duration": (0.5, 6),
     "speech.turns": (0, 6),
     "speech.gap": (0, 4),
     "vocal_burst.gap": (0, 4),
@@ -86,12 +85,13 @@ def drawers(section=Recipe, prefix=""):
 
 def random_settings(seed):
     """Settings that the schema accepts. Each key has a stream of its own, so a new one disturbs no other."""
-    settings = {"duration": {"uniform": [4, 8]}, "clips": CLIPS}
+    settings = {"format_version": 1 + seed % FORMAT_VERSION, "clips": CLIPS}
+    fixed, settings["duration"] = set(settings), {"uniform": [3, 6]}
     for key, draw in drawers().items():
         rng = random.Random(f"{seed} {key}")
         # Keys of one section interact, so a section is changed a lot or hardly at all.
         is_stressed = key == "duration" or random.Random(f"{seed} in {key.split('.')[0]}").random() < 0.2
-        is_drawn = key != "clips" and rng.random() < (0.7 if is_stressed else 0.05)
+        is_drawn = key not in fixed and rng.random() < (0.7 if is_stressed else 0.05)
         if is_drawn and _is_legal(tried := {**settings, key: draw(rng)}):
             settings = tried
     return settings
