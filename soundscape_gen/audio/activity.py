@@ -1,0 +1,202 @@
+"""Where in a recording its sound is: what rises from the background. Times are in frames of 10 ms.
+
+The background is estimated in each of 16 bands, and a frame's score is its mean ratio to it, so that a quiet
+sound counts wherever the background leaves a band free. A stretch is active if its score stays over a low
+threshold and reaches a high one. Where too little rises, the background is taken to be the sound itself.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from soundscape_gen.audio.envelope import Envelope, decibels, envelope, frame_samples
+from soundscape_gen.audio.sound import Samples
+
+# What to look for. `any` takes all that is audible, background included.
+Target = Literal["speech", "sound", "any"]
+# Each from its first frame to the one after its last.
+Spans = tuple[tuple[int, int], ...]
+Mask = NDArray[np.bool_]
+
+# A shorter pause doesn't end a segment.
+SHORTEST_PAUSE = 30
+
+_BANDS = 16
+_BLOCK_FRAMES = 1000
+# Under the loudest frame. Below this lies padding, which says nothing of the background.
+_PADDING_DB = 75
+_FLOOR_PERCENTILE = 10
+_LEAST_BACKGROUND = 30
+_DEEPEST_DIP_DB = 5
+# A band's background counts as no lower than this, under the strongest band's: codecs leave some empty.
+_BAND_RANGE_DB = 35
+# A sound must rise this far to be told from a swell of its background; or, if mostly absent, the second.
+_CLEAR_RISE_DB = 18
+_LEAST_RISE_DB = 9
+# Speech is never its own background, but under this rise a word could hide in it.
+_LEAST_SPEECH_RISE_DB = 8
+# Kept before and after speech, for consonants that the background hides.
+_SPEECH_MARGINS = 4, 8
+_STEADY_WITHIN_DB = 6
+
+
+@dataclass(frozen=True)
+class Activity:
+    segments: Spans
+    # Any stretch of it sounds like the rest, so that a cut loses nothing that a caption might describe.
+    steady: bool
+    # The level of what rises, over the background. None where no background was found, or sought.
+    rise_db: float | None = None
+    # Something rises, but too little to be told from the background, which was therefore kept.
+    faint: bool = False
+
+
+def find_activity(samples: Samples, sample_rate: int, target: Target, threshold_db: float) -> Activity:
+    """Nothing is active that lies `threshold_db` under the loudest frame. The samples aren't all zero."""
+    plain = envelope(samples, frame_samples(sample_rate))
+    bands = _band_energies(samples, sample_rate)
+    active = plain >= plain.max() * _ratio(-threshold_db)
+    rise_db, faint = None, False
+    recorded = plain >= plain.max() * _ratio(-max(_PADDING_DB, threshold_db))
+    if target != "any" and (background := _background(bands, recorded, target)) is not None:
+        rising = active & _rising(bands, background, target)
+        ratios = bands[rising].sum(axis=1) / background.sum() if rising.any() else np.ones(1)
+        rise_db = round(decibels(ratios.mean()), 1)
+        share = float(_bridged(rising, 100).sum() / recorded.sum())
+        if target == "speech":
+            is_apart = rise_db >= _LEAST_SPEECH_RISE_DB
+            rising = _widened(rising, *_SPEECH_MARGINS)
+        else:
+            # By the median, a fire's crackles are lower than one bark of the same energy.
+            is_apart = rise_db >= _CLEAR_RISE_DB or (
+                share < 0.5 and np.median(ratios) >= _ratio(_LEAST_RISE_DB)
+            )
+        if is_apart:
+            active &= rising
+        else:
+            faint = target == "speech" or 0 < share < 0.5
+    segments = _runs(_bridged(active, SHORTEST_PAUSE))
+    steady = target != "speech" and _is_steady(bands[segments[0][0] : segments[-1][1]])
+    return Activity(segments, steady, rise_db, faint and not steady)
+
+
+def _band_energies(samples: Samples, sample_rate: int) -> Envelope:
+    """As (frames, bands), from windows of three frames."""
+    size = frame_samples(sample_rate)
+    window, edges = _analysis(sample_rate)
+    padded = np.pad(samples, (size, size + -len(samples) % size))
+    windows = sliding_window_view(padded, len(window))[::size]
+    blocks = []
+    for start in range(0, len(windows), _BLOCK_FRAMES):
+        spectra = np.fft.rfft(windows[start : start + _BLOCK_FRAMES] * window)[:, : edges[-1]]
+        blocks.append(np.add.reduceat(spectra.real**2 + spectra.imag**2, edges[:-1], axis=1))
+    bands = np.concatenate(blocks).astype(np.float64)
+    # The ear makes little of the lowest band, where wind and handling are strongest.
+    bands[:, 0] *= _ratio(-6)
+    return bands
+
+
+@cache
+def _analysis(sample_rate: int) -> tuple[Samples, NDArray[np.intp]]:
+    """The window, and the bins at which bands start: evenly in mel, and above the rumble of wind."""
+    length = 3 * frame_samples(sample_rate)
+    hertz = np.geomspace(700 + 60, 700 + min(sample_rate / 2, 12_000), _BANDS + 1) - 700
+    return np.hanning(length).astype(np.float32), np.rint(hertz * length / sample_rate).astype(np.intp)
+
+
+def _background(bands: Envelope, recorded: Mask, target: Target) -> Envelope | None:
+    """Each band's usual energy where nothing else sounds. None if that is never so for long."""
+    inside = ~_widened(~recorded, 5, 5)
+    if inside.sum() < _LEAST_BACKGROUND:
+        return None
+    smooth = _smoothed(bands, 9)[inside]
+    floor = _limited(np.percentile(smooth, _FLOOR_PERCENTILE, axis=0))
+    quiet = (smooth / floor).mean(axis=1) < _ratio(5)
+    if sum(end - start for start, end in _runs(quiet) if end - start >= 10) < _LEAST_BACKGROUND:
+        return None
+    background = _limited(smooth[quiet].mean(axis=0))
+    # In a tightly cut recording the quietest stretch may be a word. Unlike noise, that has deep dips.
+    if target == "speech" and quiet.sum() < 150:
+        dips = _limited(np.percentile(_smoothed(bands, 3)[inside][quiet], _FLOOR_PERCENTILE, axis=0))
+        if np.median(background / dips) > _ratio(_DEEPEST_DIP_DB):
+            return None
+    return background
+
+
+def _limited(background: Envelope) -> Envelope:
+    return np.asarray(np.maximum(background, background.max() * _ratio(-_BAND_RANGE_DB)))
+
+
+def _rising(bands: Envelope, background: Envelope, target: Target) -> Mask:
+    overall = (bands / background).mean(axis=1)
+    top_db = decibels(_smoothed(overall, 9).max())
+    # What is loud is the sound, however long it holds. What is not must rise from the swell around it.
+    local = (bands / np.maximum(background, _swell(bands))).mean(axis=1)
+    score = np.where(overall > _ratio(min(top_db - 12, 22)), overall, local)
+    if target == "speech":
+        # A median, because a word outlasts a raindrop or a crackle.
+        held = np.median(sliding_window_view(np.pad(score, 3), 7), axis=1)
+        clear = held > _ratio(min(max(top_db - 25, 5), 10))
+        # Next to clear speech, the least sign of a word will do.
+        seeds, low_db = clear | (_widened(clear, 70, 70) & (held > _ratio(4))), 2.5
+    else:
+        seeds, low_db = _smoothed(score, 9) > _ratio(min(max(top_db - 15, 6), 21)), 4
+    rising = np.zeros(len(score), bool)
+    for start, end in _runs(_bridged(_smoothed(score, 3) > _ratio(low_db), 6)):
+        rising[start:end] = seeds[start:end].any()
+    return rising
+
+
+def _swell(bands: Envelope) -> Envelope:
+    """Each band's least level within 0.7 s of each frame, raised to about the mean of such a noise."""
+    levels = np.pad(_smoothed(bands, 15)[::10], [(7, 7), (0, 0)], mode="edge")
+    least = sliding_window_view(levels, 15, axis=0).min(axis=2)
+    return np.asarray(_ratio(2) * least[np.minimum((np.arange(len(bands)) + 5) // 10, len(least) - 1)])
+
+
+def _is_steady(bands: Envelope) -> bool:
+    """Whether each second's loudest moment is like that of the others, in every band that matters."""
+    if len(bands) < 100:
+        return False
+    starts = np.linspace(0, len(bands), max(4, len(bands) // 100), endpoint=False).astype(int)
+    peaks = np.maximum.reduceat(_smoothed(bands, 15), starts)
+    usual = np.median(peaks, axis=0)
+    negligible = usual.max() * _ratio(-18)
+    ratios = (peaks + negligible) / (usual + negligible)
+    return bool(max(ratios.max(), 1 / ratios.min()) < _ratio(_STEADY_WITHIN_DB))
+
+
+def _smoothed(values: Envelope, frames: int) -> Envelope:
+    """The mean of an odd number of frames around each."""
+    padding = [(frames // 2 + 1, frames // 2)] + [(0, 0)] * (values.ndim - 1)
+    sums = np.pad(values, padding, mode="symmetric").cumsum(axis=0)
+    return np.asarray((sums[frames:] - sums[:-frames]) / frames)
+
+
+def _runs(mask: Mask) -> Spans:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return tuple(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _bridged(mask: Mask, frames: int) -> Mask:
+    """With the gaps filled that are shorter than `frames`."""
+    filled = mask.copy()
+    for start, end in _runs(~mask):
+        if start and end < len(mask) and end - start < frames:
+            filled[start:end] = True
+    return filled
+
+
+def _widened(mask: Mask, before: int, after: int) -> Mask:
+    wide = mask.copy()
+    for start, end in _runs(mask):
+        wide[max(0, start - before) : end + after] = True
+    return wide
+
+
+def _ratio(level_db: float) -> float:
+    return float(10 ** (level_db / 10))
