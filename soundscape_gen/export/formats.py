@@ -10,7 +10,7 @@ from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, rttm, seglst, webdataset
 from soundscape_gen.export.clips import Clips
 from soundscape_gen.paths import local_path
-from soundscape_gen.split.held_out import CLIP_LIST, is_held_out
+from soundscape_gen.split.keys import CLIP_LIST, is_held_out
 from soundscape_gen.split.layout import CLIP_FILE, PAGE, TABLES
 from soundscape_gen.split.location import Location
 

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.export import webdataset
+from soundscape_gen.export.held_out import held_out_card, held_out_manifest
 from soundscape_gen.files import file_checksum, json_document, json_line, write_atomically, write_chunks
 from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.formats.plan import Plan
@@ -17,7 +18,7 @@ from soundscape_gen.formats.recipe.plain_yaml import parse_yaml
 from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.split.card import dataset_card
 from soundscape_gen.split.corrections import corrections_text, stored_corrections
-from soundscape_gen.split.held_out import CLIP_LIST, held_out_card, held_out_manifest
+from soundscape_gen.split.keys import CLIP_LIST
 from soundscape_gen.split.layout import (
     ANSWERS,
     CARD,

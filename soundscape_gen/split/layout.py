@@ -10,9 +10,10 @@ from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.formats.recipe.schema import StemsPer
 from soundscape_gen.formats.uaap import EVENT_TYPES, LAYERS, event_type
+from soundscape_gen.split.keys import ANSWERS as ANSWERS
+from soundscape_gen.split.keys import PLANS as PLANS
+from soundscape_gen.split.keys import WORK as WORK
 
-ANSWERS = "answers.jsonl"
-PLANS = "plans.jsonl"
 CORRECTIONS = "corrections.jsonl"
 RECIPE = "recipe.yaml"
 MANIFEST = "manifest.json"
@@ -21,7 +22,6 @@ PAGE = "index.html"
 TABLES = (ANSWERS, PLANS, CORRECTIONS, RECIPE, MANIFEST, CARD)
 # These are there for as long as the split is being written.
 MARK = "UNFINISHED.txt"
-WORK = ".unfinished"
 RUN = f"{WORK}/run.json"
 JOURNAL = f"{WORK}/written"
 RECORDS = f"{WORK}/records"

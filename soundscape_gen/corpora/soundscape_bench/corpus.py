@@ -34,8 +34,8 @@ from soundscape_gen.models.embedders import describe
 from soundscape_gen.scoring.prediction_files import Predictions, find_replies
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.scoring.tally import sizes
+from soundscape_gen.split.keys import SplitReader
 from soundscape_gen.split.location import Location
-from soundscape_gen.split.reader import SplitReader
 
 if TYPE_CHECKING:
     from soundscape_gen.audio.sound import Sound

@@ -5,9 +5,8 @@ from pathlib import Path
 from soundscape_gen.corpora.soundscape_bench.stitching import stitch
 from soundscape_gen.corpora.task import AnnotationItem, Prompt, Task, WindowTimes
 from soundscape_gen.formats.uaap import AGE_GROUPS, LOUDNESS_DB
-from soundscape_gen.split.held_out import held_out_clips
+from soundscape_gen.split.keys import SplitReader, held_out_clips
 from soundscape_gen.split.location import Location
-from soundscape_gen.split.reader import SplitReader
 
 EVENTS = Prompt(
     "events/1",

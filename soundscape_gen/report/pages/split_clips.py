@@ -6,8 +6,8 @@ from pathlib import Path
 
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.plan import Plan
+from soundscape_gen.split.keys import SplitReader
 from soundscape_gen.split.layout import Layout
-from soundscape_gen.split.reader import SplitReader
 
 
 @dataclass(frozen=True)

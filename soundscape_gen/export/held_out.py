@@ -4,35 +4,9 @@ from typing import Any
 
 import yaml
 
-from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.split.card import licence_section, markdown_text
-from soundscape_gen.split.layout import ANSWERS
-from soundscape_gen.split.location import Location
+from soundscape_gen.split.keys import CLIP_LIST
 from soundscape_gen.split.manifest import Manifest
-
-CLIP_LIST = "clips.jsonl"
-
-
-def is_held_out(location: Location) -> bool:
-    if location.file:
-        return location.file == CLIP_LIST
-    return location.has(CLIP_LIST) and not location.has(ANSWERS)
-
-
-def held_out_clips(location: Location) -> dict[str, str] | None:
-    """Each clip's audio by its id; None if this is not a held-out test."""
-    if not is_held_out(location):
-        return None
-    path, clips = location.path(CLIP_LIST), dict[str, str]()
-    for number, line in read_jsonl(path):
-        clip_id, audio = line.get("clip_id"), line.get("audio")
-        if not isinstance(clip_id, str) or not isinstance(audio, str) or clip_id in clips:
-            raise SoundscapeError(
-                f'{path}, line {number}: each line needs a "clip_id" of its own, and a path in "audio".'
-            )
-        clips[clip_id] = audio
-    return clips
 
 
 def held_out_manifest(manifest: Manifest, checksums: dict[str, str]) -> dict[str, Any]:
