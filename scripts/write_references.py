@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from soundscape_gen.formats.key_schema import key_model
 from soundscape_gen.formats.recipe.distribution import Within
-from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import Section, first_format
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -21,7 +21,7 @@ def references() -> dict[Path, str]:
     before, _, rest = manual.read_text().partition(_TABLE_START)
     after = rest[rest.index("\n\n") + 1 :]
     return {
-        ROOT / "schemas/key.schema.json": _schema(key_model(FORMAT_VERSION)),
+        ROOT / "schemas/key.schema.json": _schema(key_model(None)),
         ROOT / "schemas/recipe.schema.json": _schema(Recipe),
         manual: before + _TABLE_START + "".join(_rows(Recipe, "")) + after,
     }

@@ -107,6 +107,7 @@ class Planner:
             threshold_db=recipe.pool.threshold_db,
             left_out=drawn.left_out,
             acoustics=scene.acoustics.plan,
+            key_extra=tuple(recipe.key.extra),
             events=self._events(drawn.events),
         )
         if not recipe.sweep:

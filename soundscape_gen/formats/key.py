@@ -12,7 +12,15 @@ from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, get_type_hints
 
-from soundscape_gen.formats.uaap import LAYERS, LOUDNESS_DB, EventType, Layer, event_type, loudness_label
+from soundscape_gen.formats.uaap import (
+    LAYERS,
+    LOUDNESS_DB,
+    SPEAKING_RATES,
+    EventType,
+    Layer,
+    event_type,
+    loudness_label,
+)
 
 if TYPE_CHECKING:
     from soundscape_gen.formats.plan import Plan, PlanEvent
@@ -87,6 +95,8 @@ class Event(NamedTuple):
     vocal_burst: Annotated[str | None, KeyField(_BURSTS, required=True)] = None
     description: Annotated[str | None, KeyField(_SOUNDS, required=True)] = None
     loudness: Annotated[str | None, _LOUDNESS] = None
+    accent: Annotated[str | None, KeyField(_SPEECH, since=2)] = None
+    speaking_rate: Annotated[str | None, KeyField(_SPEECH, choices=SPEAKING_RATES, since=2)] = None
     # All else that a key gives the event, as it is. A new field goes above.
     extra: Mapping[str, Any] = _NoFields()
 
@@ -174,8 +184,13 @@ KEY_LABELS: dict[Layer, tuple[str, ...]] = {
     )
     for layer in LAYERS
 }
-# Every label that a piece can carry.
-LABELS = (*(name for name, field in TEXT_FIELDS.items() if not field.derive), "license", "attribution")
+# Every label that a piece can carry, with the first format that has it. A recipe may name columns besides.
+LABELS = {
+    **{name: field.since for name, field in TEXT_FIELDS.items() if not field.derive},
+    "license": 1, "attribution": 1, "class": 2, "group": 2,
+}
+# In `key.extra`, this names no column but the spans in which an event is active.
+SEGMENTS = "segments"
 
 
 def answer_key(plan: "Plan") -> dict[str, Any]:
@@ -204,4 +219,7 @@ def _key_event(event: "PlanEvent", plan: "Plan", speech_db: float) -> dict[str, 
             entry[name] = None
         else:
             entry[name] = field.derive(event, speech_db) if field.derive else event.label(name)
+    for name in plan.key_extra:
+        if value := event.source_speaker if name == "speaker" else event.label(name):
+            entry[name] = value
     return entry

@@ -144,6 +144,8 @@ class Plan:
     left_out: int = 0
     acoustics: Annotated[Acoustics | None, Field(alias="channel")] = None
     variant: Variant | None = None
+    # The recipe's `key.extra`.
+    key_extra: tuple[str, ...] = optional(())
     # In key order.
     events: tuple[PlanEvent, ...]
     measured: Measured | None = None

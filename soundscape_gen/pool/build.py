@@ -11,6 +11,7 @@ from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.files import json_checksum
 from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.pool import cache
+from soundscape_gen.pool.by_label import check_named_labels
 from soundscape_gen.pool.index import Fetch, Pool, write_pool
 from soundscape_gen.pool.label_rules import cache_tags
 from soundscape_gen.pool.measure import Measures
@@ -43,6 +44,7 @@ def open_pool(
         recipe.pool.model_dump(),
         selection.checksum(),
         recipe.written()["sources"],
+        *recipe.columns(),
     ]
     # This pool under today's label rules, and under each earlier version of them.
     names = [_name([settings, stamps, *tag]) for tag in cache_tags(recipe.format_version)]
@@ -64,6 +66,7 @@ def open_pool(
                 pool = _cached(names[0], recipe.name, fetch)
             pool = pool or Pool(write_pool(names[0], store, pieces, facts), recipe.name, fetch)
     _report(pool)
+    check_named_labels(recipe, pool)
     return pool
 
 
@@ -128,6 +131,8 @@ def _gather(
             sample.dropped += {"in another source": len(sample.taken) - len(fresh)}
             pieces.update((piece.id, (piece, measures)) for piece, measures in fresh)
             reports[source.name] = _source_report(source, sample, len(fresh))
+            if recipe.format_version > 1:
+                reports[source.name]["fields"] = sample.fields
     return [pieces[name] for name in sorted(pieces)], {"sources": reports}
 
 

@@ -86,6 +86,7 @@ class Pool:
         self.frames_per_s = self.sample_rate / frame_samples(self.sample_rate)
         self._recent: OrderedDict[int, PoolPiece] = OrderedDict()
         self._recent_bytes = 0
+        self._labels: dict[str, list[str | None]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _opened, (self._pickled,)
@@ -118,6 +119,14 @@ class Pool:
         """Every piece as its source labels it, without the captions that a model added."""
         with (self.folder / "pieces.jsonl").open("rb") as file:
             yield from (PieceInfo(**json.loads(line)) for line in file)
+
+    def labels(self, name: str) -> list[str | None]:
+        """Each row's value of one label or column, or its `speaker`."""
+        if name not in self._labels:
+            self._labels[name] = [
+                info.speaker if name == "speaker" else info.labels.get(name) for info in self.infos()
+            ]
+        return self._labels[name]
 
     @cached_property
     def row_of(self) -> dict[str, int]:

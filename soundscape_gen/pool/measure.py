@@ -69,6 +69,11 @@ def is_consistent(
     )
 
 
+def sustain(plain: Envelope) -> float:
+    """The share of a piece's frames that are within 20 dB of the loudest."""
+    return float((plain >= 0.01 * plain.max()).mean())
+
+
 def _measured(samples: Samples, sample_rate: int) -> tuple[Measures, Envelope]:
     from soundscape_gen.audio.peak import true_peak_db
     from soundscape_gen.audio.weighting import k_weighted, treble

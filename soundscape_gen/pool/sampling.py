@@ -34,6 +34,8 @@ class SourceSample:
     warnings: list[str] = field(default_factory=list)
     # The source has more than was wanted.
     has_more: bool = False
+    # Those of the first rows of each shard.
+    fields: list[str] = field(default_factory=list)
 
 
 def shards_to_open(wanted: int, available: int) -> int:
@@ -55,6 +57,7 @@ def sample_source(scanner: ShardScanner, shards: Sequence[Shard], wanted: int) -
         result.dropped.update(scan.dropped)
         result.faults += scan.faults
         fields.update(dict.fromkeys(scan.fields))
+        result.fields = list(fields)
         absent = {key: names for key, names in absent.items() if key not in scan.present}
         if scan.resume is not None:
             queue.append((shard, scan.resume, settled.union(scan.settled)))
@@ -103,6 +106,7 @@ def _cached_scan(scanner: ShardScanner, shard: Shard, start: int, quota: int, se
         store.sample_rate,
         store.threshold_db,
         *cache_tags(scanner.recipe_format)[0],
+        *source.labeller.columns,
     ]
     where = [shard.name, shard.version, start, quota, sorted(settled)]
     name = f"{_SCANS_FOLDER}/{json_checksum([what, where])}.json"

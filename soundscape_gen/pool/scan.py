@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from soundscape_gen.audio.envelope import frame_samples
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.parallel import Workers
-from soundscape_gen.pool.measure import MAX_PIECE_S, Measures
+from soundscape_gen.pool.measure import MAX_PIECE_S, Measures, sustain
 from soundscape_gen.pool.selection import Selection
 from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.catalogue import OpenSource, row_audio
@@ -90,10 +90,9 @@ class ShardScanner:
         length_s = measures.frames * frame_samples(self.store.sample_rate) / self.store.sample_rate
         if (condition := self.source.config.filter.get("length")) and not in_range(length_s, condition):
             raise DropError("filter.length", fault=False)
-        if condition := self.source.config.filter.get("sustain"):
-            plain = self.store.envelopes(checksum)[0]
-            if not in_range(float((plain >= 0.01 * plain.max()).mean()), condition):
-                raise DropError("filter.sustain", fault=False)
+        condition = self.source.config.filter.get("sustain")
+        if condition and not in_range(sustain(self.store.envelopes(checksum)[0]), condition):
+            raise DropError("filter.sustain", fault=False)
         piece = replace(piece, checksum=checksum)
         self.selection.check(piece)
         return piece, measures

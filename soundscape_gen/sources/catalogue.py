@@ -58,7 +58,7 @@ class Catalogue:
             config = config.model_copy(update={"filter": {}})
         storage = self._storage(name, config)
         repository = storage.open_repository if isinstance(storage, DatasetSource) else None
-        labeller = Labeller(layer, config, repository, self.recipe.format_version)
+        labeller = Labeller(layer, config, repository, self.recipe.format_version, self.recipe.columns())
         return OpenSource(name, layer, config, storage, labeller)
 
     def _storage(self, name: str, config: SourceConfig) -> Source:

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from soundscape_gen.formats.key import KEY_LABELS
+from soundscape_gen.formats.key import KEY_LABELS, LABELS
 from soundscape_gen.formats.recipe.sources import MEASURES, Condition, SourceConfig
 from soundscape_gen.formats.table import plain_name
-from soundscape_gen.formats.uaap import AGE_GROUPS, Layer
+from soundscape_gen.formats.uaap import AGE_GROUPS, SPEAKING_RATES, Layer
 from soundscape_gen.languages import format_1_language_code, language_code
 from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
 from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup
@@ -43,18 +43,33 @@ _GENDERS = {
     **dict.fromkeys(["m", "man", "masculine", "male_masculine"], "male"),
     "non-binary": "nonbinary",
 }
+# From format 2 on, by plain name. None stands for an answer that was withheld.
+_MORE_GENDERS: dict[str, str | None] = {
+    **dict.fromkeys(["nonbinary", "nb", "enby"], "nonbinary"),
+    **dict.fromkeys(["unclear", "ambiguous", "unsure", "uncertain"], "unclear"),
+    **dict.fromkeys(["donotwishtosay", "prefernottosay", "undisclosed", "u"]),
+}
+_SPEAKING_RATES = {
+    **{plain_name(rate): rate for rate in SPEAKING_RATES},
+    **dict.fromkeys(["moderate", "medium", "average"], "normal"),
+}
 
 
-def labels_of(layer: Layer) -> tuple[str, ...]:
-    return (*KEY_LABELS[layer], *(["gender"] if layer == "vocal_burst" else []), "license", "attribution")
+def labels_of(layer: Layer, format_version: int) -> tuple[str, ...]:
+    own = (*KEY_LABELS[layer], *(["gender"] if layer == "vocal_burst" else []))
+    every = (*own, "license", "attribution", "class", "group")
+    return tuple(label for label in every if LABELS[label] <= format_version)
 
 
 def normal_label(label: str, value: Any, format_version: int = 1) -> str | None:
     text = as_text(value)
     if text is None or _CELL_ERROR.fullmatch(text):
         return None
-    if label not in ("transcription", "speaker") and text.lower() in _NOT_GIVEN:
+    # In a column of the user's own, "none" may well be a value.
+    if label in LABELS and label != "transcription" and text.lower() in _NOT_GIVEN:
         return None
+    if label == "speaking_rate":
+        return _SPEAKING_RATES.get(plain_name(text))
     if label not in ("language", "gender", "age"):
         return text
     word = unicodedata.normalize("NFKC", text).lower().rstrip(".")
@@ -62,6 +77,8 @@ def normal_label(label: str, value: Any, format_version: int = 1) -> str | None:
         return _age_group(word)
     if label == "language":
         return (format_1_language_code if format_version == 1 else language_code)(word) or None
+    if format_version > 1 and plain_name(word) in _MORE_GENDERS:
+        return _MORE_GENDERS[plain_name(word)]
     return _GENDERS.get(word, word) or None
 
 
@@ -82,14 +99,22 @@ class Labeller:
         config: SourceConfig,
         repository: Callable[[], Repository] | None,
         format_version: int,
+        columns: Sequence[str] = (),
     ) -> None:
+        """`columns` are fields that become labels under their own names."""
         self._layer, self._config, self._repository = layer, config, repository
         self._format_version = format_version
         self._upstream = UPSTREAM.get(config.dataset or "")
         self.required = next(iter(KEY_LABELS[layer]), None)
-        wanted = [*labels_of(layer), *(["speaker"] if layer in ("speech", "vocal_burst") else [])]
+        self.columns = columns
+        voiced = layer in ("speech", "vocal_burst")
+        wanted = [*labels_of(layer, format_version), *(["speaker"] if voiced else []), *columns]
         usual = {label: [label, *_OTHER_NAMES.get(label, [])] for label in wanted}
-        mapping = {**(self._upstream.fields if self._upstream else usual), **config.fields}
+        mapping = {
+            **{name: [name] for name in columns},
+            **(self._upstream.fields if self._upstream else usual),
+            **config.fields,
+        }
         self.fields = {label: mapping.get(label, []) for label in wanted}
         self._filter = {name: condition for name, condition in config.filter.items() if name not in MEASURES}
 
@@ -120,8 +145,7 @@ class Labeller:
         if self.required and self.required not in labels:
             raise DropError(f"no {self.required}")
         for name, condition in self._filter.items():
-            value = labels.get(name) if name in self.fields else lookup(row, name)
-            if not _meets(name, value, condition, self._format_version):
+            if not meets(name, self._filtered_value(name, row, labels), condition, self._format_version):
                 raise DropError(f"filter.{name}", fault=False)
         if self._upstream and self._config.clean:
             self._clean(labels, [as_text(lookup(row, name)) for name in self._upstream.evidence])
@@ -131,6 +155,15 @@ class Labeller:
             # A dataset's speaker ids are unique only within it, and within a language.
             speaker = speaker and f"{dataset}/{labels.get('language', '-')}/{speaker}"
         return labels, speaker
+
+    def _filtered_value(self, name: str, row: Mapping[str, Any], labels: Mapping[str, str]) -> Any:
+        if name not in self.fields:
+            return lookup(row, name)
+        if name == "class" or name in self.columns:
+            # As a label, a list is one text. A filter asks about its items.
+            values = (lookup(row, field) for field in self.fields[name])
+            return next((value for value in values if isinstance(value, list)), labels.get(name))
+        return labels.get(name)
 
     @cached_property
     def _derive(self) -> Derive:
@@ -145,7 +178,7 @@ class Labeller:
             labels.update({"emotion": caption} if caption else {})
 
 
-def _meets(name: str, value: Any, condition: Condition, format_version: int) -> bool:
+def meets(name: str, value: Any, condition: Condition, format_version: int) -> bool:
     """A piece without the field fails all conditions but `none_of` and `lacks`."""
     text = as_text(value) or ""
     if condition.min is not None or condition.max is not None:

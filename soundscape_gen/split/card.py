@@ -21,7 +21,7 @@ def dataset_card(manifest: Manifest) -> str:
         "task_categories": ["audio-text-to-text"],
         "configs": [{"config_name": "default", "data_files": [{"split": manifest.split, "path": ANSWERS}]}],
         # Stated, because a type inferred from the first rows fails on a label that only later rows have.
-        "dataset_info": {"features": key_features(manifest.format_version)},
+        "dataset_info": {"features": key_features(manifest.format_version, summary.get("key_extra", ()))},
     }
     events = ", ".join(f"{count:,} {kind}" for kind, count in summary["events"].items())
     return f"""---

@@ -100,10 +100,10 @@ def relabelled(plan: Plan, corrections: Corrections, labels: Mapping[str, dict[s
     events = []
     for event in plan.events:
         changes = corrections.get(event.source, {})
-        for label in changes.keys() - labels_of(event.layer):
+        for label in changes.keys() - labels_of(event.layer, plan.format_version):
             raise SoundscapeError(
                 f"The correction of {event.source} sets {label}, which a {event.layer} piece doesn't have. "
-                f"{suggestion(label, labels_of(event.layer))}"
+                f"{suggestion(label, labels_of(event.layer, plan.format_version))}"
             )
         fresh = labels.get(event.source, event.labels)
         if changes or fresh != event.labels:

@@ -88,6 +88,8 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._events: Counter[str] = Counter(dict.fromkeys(EVENT_TYPES, 0))
         self._languages: Counter[str] = Counter()
+        self._classes: dict[str, Counter[str]] = {}
+        self._key_extra: dict[str, None] = {}
         self._uses: Counter[str] = Counter()
         self._licences: Counter[str] = Counter()
         self._credits: dict[str, set[str]] = {}
@@ -97,7 +99,10 @@ class Tally:
         self._counts.update(
             peak_limited=int(bool(plan.measured and plan.measured.peak_limited)), left_out=plan.left_out
         )
+        self._key_extra.update(dict.fromkeys(plan.key_extra))
         for event in plan.events:
+            if name := event.label("class"):
+                self._classes.setdefault(event.layer, Counter())[name] += 1
             self._events[event_type(event.layer)] += 1
             if event.layer == "speech":
                 self._languages[event.label("language") or "unknown"] += 1
@@ -120,7 +125,7 @@ class Tally:
             }
             for name, pieces in sorted(self._licences.items())
         ]
-        summary = {
+        summary: dict[str, Any] = {
             "hours": round(self._seconds / 3600, 4),
             "events": dict(self._events),
             "turns_by_language": dict(sorted(self._languages.items())),
@@ -131,5 +136,11 @@ class Tally:
             "clips_peak_limited": self._counts["peak_limited"],
             "events_left_out": self._counts["left_out"],
         }
+        if self._classes:
+            summary["classes"] = {
+                layer: dict(sorted(counts.items())) for layer, counts in sorted(self._classes.items())
+            }
+        if self._key_extra:
+            summary["key_extra"] = list(self._key_extra)
         commercial_use = all(licence["commercial_use"] for licence in licences)
         return {"summary": summary, "commercial_use": commercial_use, "licenses": licences}

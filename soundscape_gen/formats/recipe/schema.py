@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from soundscape_gen.errors import suggestion
+from soundscape_gen.formats.key import EVENT_FIELDS, LABELS, SEGMENTS
 from soundscape_gen.formats.recipe.distribution import Distribution, Within, positive_weights
-from soundscape_gen.formats.recipe.section import Section, later_keys, setting
-from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.recipe.section import Section, UnknownKeyError, later_keys, setting
+from soundscape_gen.formats.recipe.sources import ROW_FIELDS, SourceConfig, Texts
+from soundscape_gen.formats.table import plain_name
 from soundscape_gen.formats.uaap import LAYERS, Layer
 from soundscape_gen.languages import format_1_language_code, language_code
 
@@ -190,6 +192,31 @@ class MixSettings(Section):
     )
 
 
+class KeySettings(Section):
+    extra: Texts = setting(
+        [], "Added to each event that has it: `segments`, `class`, `group`, or any column of a source."
+    )
+
+    @field_validator("extra")
+    @classmethod
+    def _free_names(cls, names: list[str]) -> list[str]:
+        taken = {plain_name(name): name for name in EVENT_FIELDS}
+        for name in names:
+            if not plain_name(name):
+                raise ValueError("a name is empty")
+            if field := taken.get(plain_name(name)):
+                raise ValueError(
+                    f"UAAP has a field {field!r} already. To add a column of that name, list it as "
+                    f"source_{field}, and give its source `fields: {{source_{field}: {name}}}`"
+                )
+        return list(dict.fromkeys(map(_own_spelling, names)))
+
+
+def _own_spelling(name: str) -> str:
+    """`Class` is the label `class`, as it is in a table's header."""
+    return next((own for own in (*LABELS, "speaker", SEGMENTS) if plain_name(own) == plain_name(name)), name)
+
+
 class OutputSettings(Section):
     shard_clips: Annotated[int, Field(ge=1, le=100_000)] | None = setting(
         None, "Write WebDataset shards of this many clips, in place of loose files."
@@ -228,6 +255,7 @@ class Recipe(Section):
     noise: NoiseSettings = setting({}, "Background noise.")
     sweep: SweepSettings | None = setting(None, "Make each scene once for each of `values` of one `setting`.")
     mix: MixSettings = setting({}, "Limits on what sounds together.")
+    key: KeySettings = setting({}, "What the keys hold besides UAAP's fields.", since=2)
     output: OutputSettings = setting({}, "How the split is stored.")
 
     @field_validator("format_version")
@@ -308,6 +336,34 @@ class Recipe(Section):
                     f"Add the line `format_version: {FORMAT_VERSION}`"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _known_labels(self) -> Self:
+        known = [*LABELS, "speaker", *self.columns()]
+        for name, source in self.sources.items():
+            for section, others in (("fields", ROW_FIELDS), ("labels", ())):
+                for label in getattr(source, section):
+                    key = f"sources.{name}.{section}.{label}"
+                    if label not in (*known, *others):
+                        raise UnknownKeyError(label, [*known, *others], key)
+                    if LABELS.get(label, 1) > self.format_version:
+                        raise ValueError(
+                            f"{key} is no key of format {self.format_version}. "
+                            f"Add the line `format_version: {FORMAT_VERSION}`"
+                        )
+        return self
+
+    def deciding_labels(self) -> dict[str, str]:
+        """The labels and columns by which pieces are drawn, each with a key that names it."""
+        return {}
+
+    def named_labels(self) -> dict[str, str]:
+        """Those, and the ones that go into the keys. Some source must have each."""
+        return {name: "key.extra" for name in self.key.extra if name != SEGMENTS} | self.deciding_labels()
+
+    def columns(self) -> list[str]:
+        """The sources' own columns that pieces carry among their labels: those that the recipe names."""
+        return sorted(self.named_labels().keys() - {*LABELS, "speaker"})
 
     def layer_of(self, source: str) -> Layer:
         return self.sources[source].layer or LAYERS[LAYERS.index(source)]

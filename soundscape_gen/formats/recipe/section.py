@@ -10,9 +10,10 @@ from soundscape_gen.errors import suggestion
 
 
 class UnknownKeyError(ValueError):
-    def __init__(self, key: str, known: list[str]) -> None:
+    def __init__(self, key: str, known: list[str], path: str | None = None) -> None:
+        """`path` leads to the key from the section that raises this, if it lies deeper."""
         super().__init__(f"unknown key. {suggestion(key, known)}")
-        self.key = key
+        self.key = path or key
 
 
 class Section(BaseModel):

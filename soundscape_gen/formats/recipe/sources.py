@@ -5,13 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from soundscape_gen.formats.key import LABELS
-from soundscape_gen.formats.recipe.section import Section, UnknownKeyError, setting
+from soundscape_gen.formats.recipe.section import Section, setting
 from soundscape_gen.formats.uaap import Layer
 
 BUILTIN = "builtin:"
 # What a filter can ask of the audio: its audible seconds, and the share of them within 20 dB of the loudest.
 MEASURES = ("length", "sustain")
+# What `fields` can name besides labels and columns.
+ROW_FIELDS = ("file_name", "audio")
 
 
 def _as_list(given: Any) -> Any:
@@ -69,15 +70,6 @@ class SourceConfig(Section):
     )
     clean: bool = setting(True, "For the upstream datasets: drop pieces that don't belong to the layer.")
     pieces: Annotated[int, Field(ge=1, le=10_000_000)] | None = setting(None, "Replaces pool.pieces.")
-
-    @field_validator("fields", "labels")
-    @classmethod
-    def _known_labels(cls, given: dict[str, Any], info: Any) -> dict[str, Any]:
-        known = [*LABELS, "speaker", *(["file_name", "audio"] if info.field_name == "fields" else [])]
-        for label in given:
-            if label not in known:
-                raise UnknownKeyError(label, known)
-        return given
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
