@@ -18,16 +18,20 @@ quick=(
   tests/cli/test_main.py
   tests/corpora/soundscape_bench/test_replies.py::test_every_wrapping_gives_the_same_events_and_counts_its_repairs
   tests/formats
+  # The published schemas are written by the pinned pydantic.
+  --deselect tests/formats/test_load.py::test_the_published_schemas_and_the_table_of_keys_are_current
   tests/models/test_chat.py
   tests/models/test_embedders.py
-  tests/released
+  tests/released/test_interfaces.py
+  tests/released/test_recipes.py
   tests/scoring/test_wer.py
   tests/sources/test_hub.py
   tests/sources/test_memory.py
   tests/sources/test_repository.py
   tests/sources/test_shards.py
   tests/test_hub.py
-  tests/test_stored.py
+  tests/test_locks.py
+  tests/test_stored.py::test_a_stored_split_verifies_rekeys_and_rebuilds
   tests/workflows/test_generate.py::test_users_text_stays_text_in_keys_and_card
 )
 # Old releases of datasets report each load over the network.
