@@ -26,6 +26,7 @@ _OTHER_NAMES = {
     "speaker": ["speaker_id", "client_id"],
     "language": ["lang", "locale"],
     "gender": ["sex"],
+    "accent": ["accents"],
     "license": ["licence"],
     "attribution": ["credit", "author"],
 }
