@@ -73,7 +73,7 @@ def find_activity(samples: Samples, sample_rate: int, target: Target, threshold_
         else:
             # By the median, a fire's crackles are lower than one bark of the same energy.
             is_apart = rise_db >= _CLEAR_RISE_DB or (
-                share < 0.5 and np.median(ratios) >= _ratio(_LEAST_RISE_DB)
+                share < 0.5 and decibels(np.median(ratios)) >= _LEAST_RISE_DB
             )
         if is_apart:
             active &= rising
@@ -165,7 +165,7 @@ def _is_steady(bands: Envelope) -> bool:
     starts = np.linspace(0, len(bands), max(4, len(bands) // 100), endpoint=False).astype(int)
     peaks = np.maximum.reduceat(_smoothed(bands, 15), starts)
     usual = np.median(peaks, axis=0)
-    negligible = usual.max() * _ratio(-18)
+    negligible = max(usual.max() * _ratio(-18), peaks.max() * _ratio(-60))
     ratios = (peaks + negligible) / (usual + negligible)
     return bool(max(ratios.max(), 1 / ratios.min()) < _ratio(_STEADY_WITHIN_DB))
 

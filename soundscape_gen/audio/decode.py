@@ -5,8 +5,9 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -36,19 +37,33 @@ _LENGTH_TOLERANCE_S = 0.2
 
 
 def decode(
-    data: bytes | Path, sample_rate: int | None = None, *, most_s: float | None = None, lenient: bool = False
+    data: bytes | Path,
+    sample_rate: int | None = None,
+    *,
+    most_s: float | None = None,
+    lenient: bool = False,
+    channel: int | None = None,
 ) -> Sound:
     """Decode to mono, at `sample_rate` or else at the file's own; stop soon after `most_s` seconds.
 
     `lenient` also reads rare containers, such as NIST SPHERE, and files that were joined end to end, even at
     different rates. A format 1 pool skips those, and must go on doing so to keep its plans.
+    `channel`, counted from 0, is taken in place of the mean of all.
     """
+    return _to_mono(partial(_blocks_of, data, lenient), sample_rate, most_s, channel)
 
-    def blocks() -> Blocks:
-        with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as file:
-            yield from read_channels(file, lenient=lenient)
 
-    return _to_mono(blocks, sample_rate, most_s)
+def decode_to_file(
+    data: bytes | Path, file: BinaryIO, sample_rate: int, *, most_s: float, channel: int | None
+) -> int:
+    """What a lenient `decode` gives, written to a file as float32. Returns the number of samples."""
+    _to_mono(partial(_blocks_of, data, True), sample_rate, most_s, channel, file)
+    return file.tell() // 4
+
+
+def _blocks_of(data: bytes | Path, lenient: bool) -> Blocks:
+    with io.BytesIO(data) if isinstance(data, bytes) else data.open("rb") as file:
+        yield from read_channels(file, lenient=lenient)
 
 
 def read_channels(file: BinaryIO, *, lenient: bool = False) -> Blocks:
@@ -73,35 +88,51 @@ def decode_blocks(file: BinaryIO, size: int) -> Iterator[Samples]:
         yield np.concatenate(held)
 
 
-def from_channels(channels: Samples, rate: int, sample_rate: int, *, most_s: float | None = None) -> Sound:
+def from_channels(
+    channels: Samples, rate: int, sample_rate: int, *, most_s: float | None = None, channel: int | None = None
+) -> Sound:
     """What `decode` does, for (samples, channels) that are in memory already."""
 
     def blocks() -> Blocks:
         for start in range(0, len(channels), _BLOCK_SAMPLES):
             yield channels[start : start + _BLOCK_SAMPLES], rate
 
-    return _to_mono(blocks, sample_rate, most_s)
+    return _to_mono(blocks, sample_rate, most_s, channel)
 
 
-def _to_mono(blocks: Callable[[], Blocks], sample_rate: int | None, most_s: float | None) -> Sound:
-    sound, mixed, by_channel = _downmix(blocks(), None, sample_rate, most_s)
+def _to_mono(
+    blocks: Callable[[], Blocks],
+    sample_rate: int | None,
+    most_s: float | None,
+    channel: int | None,
+    file: BinaryIO | None = None,
+) -> Sound:
+    sound, mixed, by_channel = _downmix(blocks(), channel, sample_rate, most_s, file)
+    if channel is not None and channel >= len(by_channel):
+        raise BadAudioError("no such channel", f"it has only {len(by_channel)}")
     # Unrelated channels keep 1/n of their mean energy in an average. Far less means that they cancel.
     if mixed < 0.5 * by_channel.mean() / len(by_channel):
-        sound, _, _ = _downmix(blocks(), int(by_channel.argmax()), sample_rate, most_s)
+        sound, _, _ = _downmix(blocks(), int(by_channel.argmax()), sample_rate, most_s, file)
     return sound
 
 
 def _downmix(
-    blocks: Blocks, channel: int | None, sample_rate: int | None, most_s: float | None
+    blocks: Blocks, channel: int | None, sample_rate: int | None, most_s: float | None, file: BinaryIO | None
 ) -> tuple[Sound, float, np.ndarray]:
-    """The mean of the channels, or one channel; then its energy and that of each channel."""
-    parts: list[Samples] = []
+    """The mean of the channels, or one channel; then its energy and that of each channel.
+
+    With a file, the samples go there instead.
+    """
+    parts: list[Samples] = [np.zeros(0, np.float32)]
+    if file:
+        file.seek(0)
+    keep: Callable[[Any], object] = file.write if file else parts.append
     resampler, form, seconds = None, None, 0.0
     mixed, by_channel = 0.0, np.zeros(1)
 
     def flush() -> None:
         if resampler:
-            parts.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+            keep(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
 
     with closing(blocks):  # type: ignore[type-var]
         for block, rate in blocks:
@@ -124,7 +155,7 @@ def _downmix(
                 mono = (rows / np.float32(channels)).sum(axis=0)
                 mixed += float(np.square(mono, dtype=np.float64).sum())
                 by_channel[:channels] += np.square(rows, dtype=np.float64).sum(axis=1)
-            parts.append(resampler.resample_chunk(mono) if resampler else mono)
+            keep(resampler.resample_chunk(mono) if resampler else mono)
             seconds += len(block) / rate
             if most_s is not None and seconds > most_s + 1:
                 break

@@ -53,7 +53,12 @@ def _draw_room(recipe: Recipe, lookup: PoolLookup, scene: int) -> tuple[Room | N
         piece = lookup.pool.piece(responses[rng.integer(0, len(responses) - 1)])
         info, decay = piece.info, piece.plain[: round(LONGEST_TAIL_S * rate)]
         response = PieceRef(
-            source=info.id, layer=info.layer, checksum=info.checksum, origin=info.origin, labels=info.labels
+            source=info.id,
+            layer=info.layer,
+            checksum=info.checksum,
+            derivation=info.derivation,
+            origin=info.origin,
+            labels=info.labels,
         )
         return Room(response=response), decay[int((decay >= 0.1 * decay.max()).argmax()) :], len(decay) / rate
     seed, direct_db = rng.integer(0, 2**31), round(recipe.room.direct_db.draw(rng), 2)

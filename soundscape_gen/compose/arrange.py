@@ -16,6 +16,7 @@ from soundscape_gen.compose.timeline import (
     MAX_POLYPHONY,
     MIN_SNR,
     OWN_REPEAT,
+    TOO_LONG,
     Placed,
     PlacementError,
     Timeline,
@@ -134,7 +135,10 @@ def _place_sound_events(
         for tried in range(1 + _SUBSTITUTES):
             if not (key := _place_sound_event(recipe, timeline, ceiling, excerpt, rng)):
                 break
-            if (substitute := lookup.substitute(lookup.rows["sound_event"], used, rng)) is None:
+            like = lookup.rows["sound_event"]
+            if key == TOO_LONG:
+                like = [other for other in like if lookup.fits(other, timeline.frames)]
+            if not like or (substitute := lookup.substitute(like, used, rng)) is None:
                 break
             used.add(substitute)
             if tried < _SUBSTITUTES:
@@ -156,6 +160,8 @@ def _place_sound_event(
     recipe: Recipe, timeline: Timeline, ceiling: PeakCeiling, excerpt: Excerpt, rng: Rng
 ) -> str | None:
     """None if it is in; or else the recipe key that was most in its way."""
+    if excerpt.frames > timeline.frames:
+        return TOO_LONG
     levels, keys = recipe.sound_event.level_db, []
     for level_db in levels.tries(rng, last=levels.high):
         start = rng.integer(0, timeline.frames - excerpt.frames)

@@ -10,7 +10,7 @@ import numpy as np
 
 from soundscape_gen.audio.envelope import audible_bounds, running_sum, scalable_loudness_lufs
 from soundscape_gen.audio.looping import looped
-from soundscape_gen.compose.excerpts import Excerpt, around_loudest
+from soundscape_gen.compose.excerpts import Excerpt, active_spans, around_loudest, own_threshold_db
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import Pool, PoolPiece
 from soundscape_gen.rng import Rng
@@ -18,6 +18,7 @@ from soundscape_gen.rng import Rng
 Points = list[tuple[float, float]]
 
 _OFFSET_TRIES = 8
+_CURVE_STEPS = 16
 
 
 @dataclass(slots=True)
@@ -49,6 +50,8 @@ class BedCut:
             weighted *= np.square(_at(np.arange(0.5, self.frames), dips))
             ducked_db = lufs - scalable_loudness_lufs(weighted)
             times = sorted({time for time, _ in points + dips if 0 <= time <= self.frames})
+            if self.piece.info.activity:
+                times = _subdivided(times, points, dips)
             points = list(zip(times, (_at(times, points) * _at(times, dips)).round(4).tolist(), strict=True))
         sums, shape = running_sum(weighted), tuple(points)
         return Excerpt(
@@ -78,9 +81,13 @@ def draw_bed(recipe: Recipe, pool: Pool, row: int, span: range, rng: Rng) -> Bed
     bed, piece, rate = recipe.bed, pool.piece(row), pool.frames_per_s
     frames = max(1, round(len(span) * bed.coverage.draw(rng)))
     start = span.start + rng.integer(0, len(span) - frames)
-    length, threshold_db = len(piece.plain), recipe.pool.threshold_db
-    crossfade = min(round(bed.crossfade.draw(rng) * rate), length // 3) if length < frames else 0
+    length, threshold_db = len(piece.plain), own_threshold_db(piece, recipe.pool.threshold_db)
+    # A held note adds to itself in a crossfade, or cancels, which envelopes can't foresee. So it is short.
+    longest_crossfade = length // (3 if recipe.format_version == 1 else 10)
+    crossfade = min(round(bed.crossfade.draw(rng) * rate), longest_crossfade) if length < frames else 0
     offset = _offset(piece, frames, rng) if length > frames else 0
+    if spans := active_spans(piece, offset, frames, crossfade):
+        start, frames, offset = start + spans[0][0], spans[-1][1] - spans[0][0], offset + spans[0][0]
     ends = piece.plain[offset], piece.plain[(offset + frames - 1) % (length - crossfade)]
     if min(ends) < piece.plain.max() * 10 ** (-threshold_db / 10):
         first, end = audible_bounds(looped(piece.plain, offset, frames, crossfade, power=2), threshold_db)
@@ -94,15 +101,30 @@ def _offset(piece: PoolPiece, frames: int, rng: Rng) -> int:
     enough = 0.1 * frames * np.add.reduce(piece.plain) / len(piece.plain)
     for _ in range(_OFFSET_TRIES):
         offset = rng.integer(0, len(piece.plain) - frames)
-        if np.add.reduce(piece.plain[offset : offset + frames]) > enough:
+        if np.add.reduce(piece.plain[offset : offset + frames]) > enough and _fills(piece, offset, frames):
             return offset
     return around_loudest(piece.plain, frames, rng)
+
+
+def _fills(piece: PoolPiece, offset: int, frames: int) -> bool:
+    """Whether little of a stretch would be lost to pauses at its ends. Format 1 doesn't ask."""
+    if piece.info.activity is None:
+        return True
+    spans = active_spans(piece, offset, frames)
+    return bool(spans) and spans[-1][1] - spans[0][0] >= 0.9 * frames
 
 
 @lru_cache(maxsize=64)
 def _fade_in(frames: int) -> np.ndarray:
     """In energy."""
     return np.square(np.arange(0.5, frames, dtype=np.float32) / frames)
+
+
+def _subdivided(times: list[float], fades: Points, dips: Points) -> list[float]:
+    """Where a fade and a dip both slope, their product is a curve, which takes more points to follow."""
+    curved = (np.diff(_at(times, fades)) != 0) & (np.diff(_at(times, dips)) != 0)
+    more = [np.linspace(times[at], times[at + 1], _CURVE_STEPS + 1).round() for at in np.flatnonzero(curved)]
+    return sorted({*times, *(int(time) for some in more for time in some)})
 
 
 def _at(times: Sequence[float] | np.ndarray, points: Points) -> np.ndarray:

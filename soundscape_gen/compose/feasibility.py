@@ -2,7 +2,7 @@
 
 import logging
 
-from soundscape_gen.compose.pool_lookup import PoolLookup
+from soundscape_gen.compose.pool_lookup import PoolLookup, length_limits
 from soundscape_gen.compose.speakers import eligible_voices
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.recipe.schema import Recipe
@@ -41,6 +41,9 @@ def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
         ),
         *((layer, "bed.kind", True, needs_bed) for layer in beds),
     ]
+    for layer, _, wished, demanded in wishes:
+        if wished and lookup.too_long.get(layer):
+            _report_too_long(recipe, lookup, layer, demanded)
     lacking = [wish for wish in wishes if wish[2] and not lookup.rows[wish[0]]]
     for layer, key, _, demanded in lacking:
         if demanded or len(lacking) == sum(wish[2] for wish in wishes):
@@ -65,11 +68,25 @@ def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
             "mix.max_at_once: a bed counts as one event. Raise it, or set bed.kind to none."
         )
     _check_rooms_and_sweep(recipe, lookup)
-    for layer, _, _, _ in lacking:
+    for layer in (wish[0] for wish in lacking if not lookup.too_long.get(wish[0])):
         why = _why_empty(lookup.pool, layer)[0]
         # Ambience is an optional layer, so a recipe without a source for it is nothing amiss.
         level = logging.INFO if layer == "ambience" and why == _NO_SOURCE else logging.WARNING
         log.log(level, "The pool has no %s pieces (%s), so the clips have none.", layer, why)
+
+
+def _report_too_long(recipe: Recipe, lookup: PoolLookup, layer: Layer, demanded: bool) -> None:
+    rows, (key, seconds) = lookup.too_long[layer], length_limits(recipe)[layer]
+    names = [lookup.pool.piece(row).info.id for row in rows[:3]] + ["…"] * (len(rows) > 3)
+    longest_s = max(lookup.frames[row] for row in rows) / lookup.pool.frames_per_s
+    message = (
+        f"{key}: {len(rows):,} of {counted(len(rows) + len(lookup.rows[layer]), f'{layer} piece')} can't be "
+        f"used ({', '.join(names)}): too long for {seconds:g} s, and not steady, so a cut could lose what "
+        f"the label describes. Raise {key} to {longest_s:g}, or give the rows times."
+    )
+    if not lookup.rows[layer] and (demanded or not any(lookup.rows.values())):
+        raise SoundscapeError(message)
+    log.warning("%s", message)
 
 
 def _check_rooms_and_sweep(recipe: Recipe, lookup: PoolLookup) -> None:

@@ -11,7 +11,7 @@ from soundscape_gen.compose.piece_sampler import ClipPieces, PieceSampler
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.speakers import Turn
 from soundscape_gen.compose.sweep import drawing_value, varied, with_value
-from soundscape_gen.compose.timeline import MAX_POLYPHONY, OWN_REPEAT, Placed, PlacementError
+from soundscape_gen.compose.timeline import MAX_POLYPHONY, OWN_REPEAT, TOO_LONG, Placed, PlacementError
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
 from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
@@ -37,7 +37,7 @@ class Planner:
     """
 
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
-        self.pool, self.lookup = pool, PoolLookup(pool)
+        self.pool, self.lookup = pool, PoolLookup(pool, recipe)
         values = recipe.sweep.values if recipe.sweep else []
         self._variants = [(value, with_value(recipe, value)) for value in values]
         self.clips_per_scene = len(values) or 1
@@ -141,6 +141,10 @@ class Planner:
 
     def _events(self, placed: list[Placed]) -> tuple[PlanEvent, ...]:
         size = frame_samples(self.pool.sample_rate)
+
+        def seconds(frame: int) -> float:
+            return round(frame * size / self.pool.sample_rate, 3)
+
         numbers: dict[int, str] = {}
         events = []
         for one in sorted(placed, key=lambda one: (one.start, not one.bed, one.end)):
@@ -165,6 +169,13 @@ class Planner:
                     borrowed_voice=self._is_borrowed(one),
                     source_speaker=info.speaker,
                     checksum=info.checksum,
+                    derivation=info.derivation,
+                    segments=tuple(
+                        [
+                            (seconds(one.start + first), seconds(one.start + end))
+                            for first, end in excerpt.segments()
+                        ]
+                    ),
                     origin=info.origin,
                     labels=info.labels,
                 )
@@ -183,6 +194,11 @@ def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
         return (
             f"{OWN_REPEAT}: {tried}, a {failure.layer} found no place clear of its own repeat. "
             "Add pieces, lower sound_event.count, or lengthen `duration`."
+        )
+    if failure.key == TOO_LONG:
+        return (
+            f"{TOO_LONG}: {tried}, no sound event was short enough for the clip, and only a steady one is "
+            "cut. Lengthen `duration`, or add shorter pieces."
         )
     ways_out = {
         "speech": "shorten speech.overlap, or lower any noise",

@@ -16,6 +16,7 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 MIN_SNR = "mix.min_snr_db"
 MAX_POLYPHONY = "mix.max_at_once"
 OWN_REPEAT = "mix.repeats"
+TOO_LONG = "duration"
 
 # Events are filed by the stretches of this length that they reach into, so that placing one in a long
 # clip looks only at its neighbours.
@@ -152,7 +153,7 @@ class Timeline:
             sums,
             gain,
             not event.bed,
-            excerpt.piece.info.checksum,
+            excerpt.piece.info.stored_as,
         )
 
     def loudness_db(self) -> float:

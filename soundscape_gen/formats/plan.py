@@ -1,7 +1,10 @@
 """A plan: everything that decides a clip, as plain data. It is a line of plans.jsonl."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
+from itertools import chain, pairwise
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -15,6 +18,7 @@ REFERENCE_LUFS = -23.0
 LONGEST_TAIL_S = 5
 
 Count = Annotated[int, Field(ge=0, le=2**30 - 64)]
+FilePosition = Annotated[int, Field(ge=0, le=2**40)]
 Decibels = Annotated[float, Field(ge=-300, le=300)]
 # These two become parts of paths.
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -30,6 +34,26 @@ def clip_id(index: int) -> str:
     return f"clip_{index:03d}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Derivation:
+    """How a piece of format 2 is made from its file. In format 1 it is the file's audible stretch."""
+
+    # Ranges of the file's samples, at the plan's rate. They are joined, with a short fade at each cut.
+    parts: Annotated[tuple[tuple[FilePosition, FilePosition], ...], Field(min_length=1)]
+    # Counted from 0. None: the mean of all.
+    channel: Annotated[int, Field(ge=0)] | None = None
+    # What the parts were chosen by: the source's threshold, and the seconds that its row names.
+    threshold_db: Decibels
+    span: tuple[float, float | None] | None = None
+
+
+def piece_key(checksum: str, derivation: Derivation | None) -> str:
+    """A piece's name in the store. It covers all that decides the samples."""
+    if derivation is None:
+        return checksum
+    return hashlib.sha256(f"{checksum} {derivation.channel} {derivation.parts}".encode()).hexdigest()
+
+
 # Never changed, but not frozen: that nearly doubles the cost of making one, which shows in planning.
 @dataclass(kw_only=True, slots=True)
 class PieceRef:
@@ -37,12 +61,18 @@ class PieceRef:
 
     source: str
     layer: Layer
+    # Of its file's audio, which all pieces of that file share.
     checksum: Checksum
+    derivation: Derivation | None = optional(None)  # noqa: RUF009
     source_speaker: str | None = None
     origin: dict[str, str | None]
     labels: dict[str, str]
     # These outrank the labels.
     corrections: dict[str, str | None] = field(default_factory=dict)
+
+    @property
+    def stored_as(self) -> str:
+        return piece_key(self.checksum, self.derivation)
 
     def label(self, name: str) -> str | None:
         return self.corrections[name] if name in self.corrections else self.labels.get(name)
@@ -65,6 +95,8 @@ class PlanEvent(PieceRef):
     crossfade_samples: Count = 0
     # Fades and ducking: (samples from its start, amplitude), joined by straight lines.
     shape: tuple[tuple[Count, float], ...] = ()
+    # From format 2 on: where it is active, in seconds of the clip. They start and end with the event.
+    segments: tuple[tuple[float, float], ...] = optional(())
     # A burst in a voice that isn't known to be its speaker's.
     borrowed_voice: bool = optional(False)
 
@@ -184,6 +216,8 @@ def _drop_unset(part: Any, data: dict[str, Any]) -> None:
             _drop_unset(event, written)
         if part.acoustics:
             _drop_unset(part.acoustics, data["channel"])
+            if (room := part.acoustics.room) and room.response:
+                _drop_unset(room.response, data["channel"]["room"]["response"])
 
 
 @cache
@@ -206,7 +240,15 @@ def plan_from_json(data: dict[str, Any], where: str) -> Plan:
     for number, event in enumerate(plan.events):
         if not event.start_sample < event.end_sample <= plan.samples:
             raise SoundscapeError(f"{where}: events.{number} doesn't lie within its clip.")
+        if event.derivation and not _in_order(event.derivation.parts):
+            raise SoundscapeError(f"{where}: events.{number}.derivation.parts aren't ranges in rising order.")
+        if not _in_order(event.segments):
+            raise SoundscapeError(f"{where}: events.{number}.segments aren't ranges in rising order.")
     return plan
+
+
+def _in_order(ranges: Sequence[tuple[float, float]]) -> bool:
+    return all(left < right for left, right in pairwise(chain.from_iterable(ranges)))
 
 
 @cache

@@ -4,11 +4,12 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
-from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.files import json_checksum
+from soundscape_gen.formats.uaap import BED_LAYERS
 from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.pool import cache
 from soundscape_gen.pool.by_label import check_named_labels
@@ -62,7 +63,7 @@ def open_pool(
             log.warning("The cached pool keeps the labels of an earlier release for now: %s", error)
         else:
             if None in stamps:
-                names = [_name([settings, [asdict(piece) for piece, _ in pieces], facts])]
+                names = [_name([settings, [piece.to_json() for piece, _ in pieces], facts])]
                 pool = _cached(names[0], recipe.name, fetch)
             pool = pool or Pool(write_pool(names[0], store, pieces, facts), recipe.name, fetch)
     _report(pool)
@@ -154,7 +155,13 @@ def _announce(listings: list[tuple[OpenSource, Sequence[Shard], int]]) -> None:
 
 def _source_report(source: OpenSource, sample: SourceSample, pieces: int) -> dict[str, Any]:
     origin = sample.taken[0][0].origin if sample.taken else {}
+    faint = [
+        {"piece": piece.id, "rise_db": piece.activity.rise_db}
+        for piece, _ in sorted(sample.taken, key=lambda taken: taken[0].id)
+        if piece.activity and piece.activity.faint and piece.layer not in BED_LAYERS
+    ]
     return {
+        **({"faint": faint} if faint else {}),
         "layer": source.layer,
         "dataset": source.config.dataset,
         "revision": origin.get("revision"),
@@ -179,5 +186,14 @@ def _report(pool: Pool) -> None:
             log.warning("skipped %s: %s%s", fault["piece"], fault["reason"], detail)
         if (more := len(source["faults"]) - _MOST_FAULTS_NAMED) > 0:
             log.warning("skipped %d more pieces of %s: `pool info --json` lists them all.", more, name)
+        if faint := source.get("faint"):
+            log.warning(
+                "sources.%s: in %s the sound barely rises from the background, so the bounds are those of "
+                "the recording: %s. If the background is the sound, set keep_background; otherwise give "
+                "the rows times, or leave them out. `pool info --json` lists them as `faint`.",
+                name,
+                counted(len(faint), "piece"),
+                listing(one["piece"] for one in faint),
+            )
         for warning in source["warnings"]:
             log.warning("%s", warning)

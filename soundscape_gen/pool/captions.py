@@ -22,6 +22,12 @@ def has_voice_caption(labels: dict[str, str]) -> bool:
     return "emotion" in labels or "speaking_style" in labels
 
 
+def caption_key(piece: PieceInfo) -> str:
+    """A file's caption serves however it is trimmed. Each span or channel of a file has its own."""
+    is_part = piece.derivation and (piece.derivation.span or piece.derivation.channel is not None)
+    return piece.stored_as if is_part else piece.checksum
+
+
 def cached_caption(checksum: str, model: str) -> str | None:
     """What a model wrote of a piece, for whichever recipe."""
     for name in (_by_model(checksum, model), _unowned(checksum)):
@@ -56,7 +62,7 @@ def discard_if_damaged(recipe_name: str, checksum: str) -> None:
 
 def with_caption(piece: PieceInfo, recipe_name: str) -> PieceInfo:
     try:
-        record = _in_use(recipe_name, piece.checksum) if piece.layer == "speech" else None
+        record = _in_use(recipe_name, caption_key(piece)) if piece.layer == "speech" else None
     except DamageError as error:
         raise SoundscapeError(
             f"{error}: it held the voice caption of {piece.id}. Run `pool caption` on this recipe again."

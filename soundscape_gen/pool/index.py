@@ -8,7 +8,7 @@ import pickle
 import secrets
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tokenize import TokenError
@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, frame_samples, running_sum
-from soundscape_gen.formats.uaap import LAYERS, Layer
+from soundscape_gen.formats.uaap import BED_LAYERS, LAYERS, Layer
 from soundscape_gen.pool import cache
 from soundscape_gen.pool.captions import with_caption
 from soundscape_gen.pool.measure import Measures
@@ -31,6 +31,7 @@ NONE = -1
 _KNOWN_GENDERS = ("female", "male", "nonbinary")
 _CACHED_ENVELOPE_BYTES = 2**25
 # Languages, speakers and genders are numbered in sorted order. `line` and `length` locate the labels.
+# `checksum` is the piece's key in the store.
 _ROW = np.dtype(
     [
         ("layer", "u1"),
@@ -105,8 +106,8 @@ class Pool:
         *_, lufs, true_peak_db, _, line, length = self.index[row].item()
         with (self.folder / "pieces.jsonl").open("rb", buffering=0) as file:
             file.seek(line)
-            info = with_caption(PieceInfo(**json.loads(file.read(length))), self.recipe_name)
-        plain, weighted = self.store.envelopes(info.checksum)
+            info = with_caption(PieceInfo.from_json(json.loads(file.read(length))), self.recipe_name)
+        plain, weighted = self.store.envelopes(info.stored_as)
         piece = self._recent[row] = PoolPiece(
             info, lufs, true_peak_db, plain, weighted, running_sum(weighted)
         )
@@ -118,7 +119,7 @@ class Pool:
     def infos(self) -> Iterator[PieceInfo]:
         """Every piece as its source labels it, without the captions that a model added."""
         with (self.folder / "pieces.jsonl").open("rb") as file:
-            yield from (PieceInfo(**json.loads(line)) for line in file)
+            yield from (PieceInfo.from_json(json.loads(line)) for line in file)
 
     def labels(self, name: str) -> list[str | None]:
         """Each row's value of one label or column, or its `speaker`."""
@@ -132,18 +133,23 @@ class Pool:
     def row_of(self) -> dict[str, int]:
         return {info.id: row for row, info in enumerate(self.infos())}
 
+    @cached_property
+    def steady(self) -> frozenset[int]:
+        """The rows of the sound events and bursts that may be cut, from format 2 on."""
+        return frozenset(self.facts.get("steady", ()))
+
     def is_whole(self) -> bool:
         """Whether the cache still has every piece. What is in one is checked when it is used."""
         checksums = self.index["checksum"].astype("U64").tolist()
         return all(map(self.store.has, checksums, self.index["frames"].tolist()))
 
-    def _restore(self, checksum: str) -> None:
+    def _restore(self, key: str) -> None:
         """With the other damaged pieces of its shard, so that the shard is read once."""
         assert self._fetch
         infos = list(self.infos())
-        shards = {_shard_of(info) for info in infos if info.checksum == checksum}
+        shards = {_shard_of(info) for info in infos if info.stored_as == key}
         alike = [info for info in infos if _shard_of(info) in shards]
-        self._fetch([info for info in alike if not self.store.measures(info.checksum)], self.store)
+        self._fetch([info for info in alike if not self.store.measures(info.stored_as)], self.store)
 
     def _compare_checksums(self) -> None:
         for name, stated in self.facts["checksums"].items():
@@ -155,7 +161,7 @@ class Pool:
         pieces = []
         for info, row in zip(self.infos(), self.index, strict=True):
             stated = Measures(int(row["frames"]), float(row["lufs"]), float(row["true_peak_db"]), 0, 0)
-            pieces.append((info, self.store.stated_measures(info.checksum) or stated))
+            pieces.append((info, self.store.stated_measures(info.stored_as) or stated))
         files, facts = _encoded(self.store, pieces)
         index = np.load(io.BytesIO(files["index.npy"]))
         if facts["fingerprint"] != self.fingerprint or index.tobytes() != self.index.tobytes():
@@ -209,19 +215,27 @@ def _encoded(
     fingerprint = hashlib.sha256(f"{store.sample_rate} {store.threshold_db:g}".encode())
     for row, (piece, measures) in enumerate(pieces):
         language, gender = piece.labels.get("language"), gender_codes.get(piece.labels.get("gender"), NONE)
-        line = json.dumps(asdict(piece)).encode() + b"\n"
+        line = json.dumps(piece.to_json()).encode() + b"\n"
         index[row] = (
             *(LAYERS.index(piece.layer), gender),
             *(language_codes.get(language, NONE), speaker_codes.get(piece.speaker, NONE)),
             *(measures.frames, measures.lufs, measures.true_peak_db),
-            *(piece.checksum, lines.tell(), len(line)),
+            *(piece.stored_as, lines.tell(), len(line)),
         )
         lines.write(line)
-        identity = [piece.id, piece.layer, piece.checksum, piece.speaker, language, gender]
+        identity: list[object] = [piece.id, piece.layer, piece.checksum, piece.speaker, language, gender]
+        if piece.derivation and piece.activity:
+            identity += [piece.stored_as, piece.activity.segments, piece.activity.steady]
         fingerprint.update(json.dumps(identity).encode())
     np.save(index_file, index)
     files = {"pieces.jsonl": lines.getvalue(), "index.npy": index_file.getvalue()}
+    steady = [
+        row
+        for row, (piece, _) in enumerate(pieces)
+        if piece.activity and piece.activity.steady and piece.layer not in BED_LAYERS
+    ]
     return files, {
+        **({"steady": steady} if steady else {}),
         "format_version": cache.FORMAT_VERSION,
         "sample_rate": store.sample_rate,
         "threshold_db": store.threshold_db,

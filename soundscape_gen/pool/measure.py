@@ -39,19 +39,35 @@ def prepare(
     audio: RawAudio, sample_rate: int, threshold_db: float
 ) -> tuple[Measures, Envelope, NDArray[np.int16]]:
     """The measures, the plain and the K-weighted envelope, and the samples."""
+    samples = decoded(audio, sample_rate, MAX_PIECE_S)
+    is_cut = len(samples) > MAX_PIECE_S * sample_rate
+    samples, size = samples[: MAX_PIECE_S * sample_rate], frame_samples(sample_rate)
+    first, end = audible_bounds(normalise(samples, size, threshold_db), threshold_db)
+    measures, envelopes, stored = finished(
+        in_frames(samples[first * size : end * size], size).ravel(), sample_rate
+    )
+    return measures._replace(is_cut=int(is_cut)), envelopes, stored
+
+
+def decoded(
+    audio: RawAudio, sample_rate: int, most_s: float, *, lenient: bool = False, channel: int | None = None
+) -> Samples:
     # Slow to import, and opening a warm pool doesn't need it.
     from soundscape_gen.audio.decode import decode, from_channels
 
     if isinstance(audio, Channels):
-        samples = from_channels(audio.samples, audio.sample_rate, sample_rate, most_s=MAX_PIECE_S).samples
-    else:
-        samples = decode(audio, sample_rate, most_s=MAX_PIECE_S).samples
-    is_cut = len(samples) > MAX_PIECE_S * sample_rate
-    size = frame_samples(sample_rate)
-    samples = _trimmed(samples[: MAX_PIECE_S * sample_rate], size, threshold_db)
+        return from_channels(
+            audio.samples, audio.sample_rate, sample_rate, most_s=most_s, channel=channel
+        ).samples
+    return decode(audio, sample_rate, most_s=most_s, lenient=lenient, channel=channel).samples
+
+
+def finished(samples: Samples, sample_rate: int) -> tuple[Measures, Envelope, NDArray[np.int16]]:
+    """Whole frames, brought to full scale and measured. It uses the samples up."""
+    samples /= np.float32(_peak(samples))
     measures, envelopes = _measured(samples, sample_rate)
     samples *= FULL_SCALE
-    return measures._replace(is_cut=int(is_cut)), envelopes, np.rint(samples, out=samples).astype("<i2")
+    return measures, envelopes, np.rint(samples, out=samples).astype("<i2")
 
 
 def is_consistent(
@@ -89,8 +105,8 @@ def _measured(samples: Samples, sample_rate: int) -> tuple[Measures, Envelope]:
     return Measures(envelopes.shape[1], lufs, peak_db, share, is_cut=0), envelopes
 
 
-def _trimmed(samples: Samples, size: int, threshold_db: float) -> Samples:
-    """Whole frames from the first audible one to the last, at full scale."""
+def normalise(samples: Samples, size: int, threshold_db: float) -> Envelope:
+    """Scale the samples and remove their offset, in place. Returns their envelope; raises for silence."""
     if not len(samples):
         raise BadAudioError("empty", "it holds no samples")
     scale = _peak(samples)
@@ -103,10 +119,7 @@ def _trimmed(samples: Samples, size: int, threshold_db: float) -> Samples:
     frames = envelope(samples, size)
     if (level_db := decibels(float(frames.max()) * scale * scale)) < _SILENT_DB:
         raise BadAudioError("silent", f"nothing in it is above {_SILENT_DB} dBFS" if level_db > -200 else "")
-    first, end = audible_bounds(frames, threshold_db)
-    trimmed = in_frames(samples[first * size : end * size], size).ravel()
-    trimmed /= np.float32(_peak(trimmed))
-    return trimmed
+    return frames
 
 
 def _remove_offset(samples: Samples, size: int, threshold_db: float) -> None:

@@ -117,9 +117,11 @@ def _cached_scan(scanner: ShardScanner, shard: Shard, start: int, quota: int, se
         record = None
     if record:
         scan = ShardScan(**record)
-        scan.taken = [(PieceInfo(**piece), Measures(*measures)) for piece, measures in record["taken"]]
+        scan.taken = [
+            (PieceInfo.from_json(piece), Measures(*measures)) for piece, measures in record["taken"]
+        ]
         scan.faults = [SkippedPiece(*fault) for fault in scan.faults]
-        if all(store.has(piece.checksum, measures.frames) for piece, measures in scan.taken):
+        if all(store.has(piece.stored_as, measures.frames) for piece, measures in scan.taken):
             for _ in scan.taken:
                 scanner.on_piece()
             return scan

@@ -8,9 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import IO, NamedTuple
 
+from soundscape_gen.audio.activity import Target
 from soundscape_gen.audio.envelope import frame_samples
 from soundscape_gen.audio.sound import BadAudioError
+from soundscape_gen.formats.uaap import BED_LAYERS
 from soundscape_gen.parallel import Workers
+from soundscape_gen.pool.derive import Prepared, Request, add_pieces, by_file
 from soundscape_gen.pool.measure import MAX_PIECE_S, Measures, sustain
 from soundscape_gen.pool.selection import Selection
 from soundscape_gen.pool.store import Store
@@ -28,6 +31,11 @@ class SkippedPiece(NamedTuple):
     piece: str
     reason: str
     detail: str
+
+
+class _Candidate(NamedTuple):
+    piece: PieceInfo
+    request: Request | None
 
 
 @dataclass
@@ -60,73 +68,85 @@ class ShardScanner:
 
     def scan(self, shard: Shard, start: int, quota: int, settled: set[str]) -> ShardScan:
         scan = ShardScan()
-        in_flight: deque[PieceInfo] = deque()
+        in_flight: deque[list[_Candidate]] = deque()
         with ExitStack() as stack:
 
-            def audio() -> Iterator[RawAudio]:
-                for piece, raw in self._choose(scan, shard, start, quota, settled, stack):
-                    in_flight.append(piece)
-                    yield raw
+            def tasks() -> Iterator[tuple[RawAudio, list[Request | None]]]:
+                chosen = self._choose(scan, shard, start, quota, settled, stack)
+                for audio, some in by_file((one, audio, one.request) for one, audio in chosen):
+                    in_flight.append(some)
+                    yield audio, [one.request for one in some]
 
-            for result in self.workers.map(self.store.add, audio()):
-                piece = in_flight.popleft()
-                try:
-                    scan.taken.append(self._accept(piece, result))
-                    self.on_piece()
-                except DropError as error:
-                    scan.drop(piece.id, error)
+            for results in self.workers.map(partial(add_pieces, self.store), tasks()):
+                for (piece, _), result in zip(in_flight.popleft(), results, strict=True):
+                    try:
+                        scan.taken.append(self._accept(piece, result))
+                        self.on_piece()
+                    except DropError as error:
+                        scan.drop(piece.id, error)
         # Their order would otherwise depend on how far ahead of the workers the reader is.
         scan.faults.sort()
         return scan
 
-    def _accept(
-        self, piece: PieceInfo, result: tuple[str, Measures] | BadAudioError
-    ) -> tuple[PieceInfo, Measures]:
+    def _request(self, row: Row) -> Request | None:
+        """An impulse response has no sound to find, and a fade would blunt it."""
+        layer, config = self.source.layer, self.source.config
+        if self.recipe_format == 1 or (layer == "room" and not row.span and row.channel is None):
+            return None
+        target: Target = "speech" if layer == "speech" else "sound"
+        if row.span or config.keep_background or layer == "ambience":
+            target = "any"
+        return Request(row.span, row.channel, target, config.threshold_db or self.store.threshold_db)
+
+    def _accept(self, piece: PieceInfo, result: Prepared | BadAudioError) -> tuple[PieceInfo, Measures]:
         if isinstance(result, BadAudioError):
             raise DropError(result.kind, result.detail)
-        checksum, measures = result
+        checksum, measures, derivation, activity = result
+        piece = replace(piece, checksum=checksum, derivation=derivation, activity=activity)
         if measures.is_cut and piece.layer == "speech":
             raise DropError("too long", f"speech is never cut, and the limit is {MAX_PIECE_S} s")
+        if measures.is_cut and activity and not activity.steady and piece.layer not in BED_LAYERS:
+            raise DropError("too long", f"only a steady sound is cut, and the limit is {MAX_PIECE_S} s")
         length_s = measures.frames * frame_samples(self.store.sample_rate) / self.store.sample_rate
         if (condition := self.source.config.filter.get("length")) and not in_range(length_s, condition):
             raise DropError("filter.length", fault=False)
         condition = self.source.config.filter.get("sustain")
-        if condition and not in_range(sustain(self.store.envelopes(checksum)[0]), condition):
+        if condition and not in_range(sustain(self.store.envelopes(piece.stored_as)[0]), condition):
             raise DropError("filter.sustain", fault=False)
-        piece = replace(piece, checksum=checksum)
         self.selection.check(piece)
         return piece, measures
 
     def _choose(
         self, scan: ShardScan, shard: Shard, start: int, quota: int, settled: set[str], stack: ExitStack
-    ) -> Iterator[tuple[PieceInfo, RawAudio]]:
+    ) -> Iterator[tuple[_Candidate, RawAudio]]:
         """Shards are often sorted by speaker, so a speaker's later pieces wait for those of others."""
         per_speaker: Counter[str | None] = Counter()
         share = quota if shard.shuffled else max(1, quota // 10)
-        waiting: list[tuple[int, int, str, PieceInfo, RawAudio | Callable[[], bytes]]] = []
+        waiting: list[tuple[int, int, str, _Candidate, RawAudio | Callable[[], bytes]]] = []
         spool, chosen = None, 0
         for row, piece, audio in self._candidates(scan, shard, start, settled, max(1000, 50 * quota)):
             rank = per_speaker[piece.speaker] if piece.speaker else 0
             per_speaker[piece.speaker] += 1
+            candidate = _Candidate(piece, self._request(row))
             if rank < share:
                 chosen += 1
                 scan.settled.append(row.name)
-                yield piece, audio
+                yield candidate, audio
             elif isinstance(audio, bytes):
                 # It has no name, so a killed run leaves nothing behind.
                 spool = spool or stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
                 spooled = partial(_read_at, spool, spool.tell(), len(audio))
                 spool.write(audio)
-                waiting.append((rank, row.position, row.name, piece, spooled))
+                waiting.append((rank, row.position, row.name, candidate, spooled))
             else:
-                waiting.append((rank, row.position, row.name, piece, audio))
+                waiting.append((rank, row.position, row.name, candidate, audio))
             if chosen == quota or chosen + len(waiting) >= max(_LEAST_WINDOW, _LOOK_AHEAD * quota):
                 scan.resume = row.position
                 break
         waiting.sort(key=lambda waiter: waiter[:2])
-        for _, _, name, piece, kept in waiting[: quota - chosen]:
+        for _, _, name, candidate, kept in waiting[: quota - chosen]:
             scan.settled.append(name)
-            yield piece, kept() if callable(kept) else kept
+            yield candidate, kept() if callable(kept) else kept
         if left := waiting[quota - chosen :]:
             scan.resume = min(position for _, position, *_ in left)
 

@@ -1,4 +1,4 @@
-"""Decoded pieces in the cache: a file each, named by the checksum of the source's bytes.
+"""Decoded pieces in the cache: a file each, named by `formats.plan.piece_key`.
 
 A piece is checked when it is first used, so the cost follows the clips made and not the size of the pool.
 """
@@ -49,11 +49,11 @@ class StoredPiece:
 
 @dataclass(frozen=True)
 class Store:
-    # Below the pools folder. It names all that decides the samples: another way to trim needs another name.
+    # Below the pools folder. With a piece's key, it names all that decides the samples.
     name: str
     sample_rate: int
     threshold_db: float
-    # Given a checksum, it puts that piece back from its source.
+    # Given a key, it puts that piece back from its source.
     restore: Callable[[str], None] | None = field(default=None, compare=False)
     # The files that passed their check, each by its inode, size and time of change.
     _checked: set[tuple[int, int, int]] = field(default_factory=set, init=False, compare=False, repr=False)
@@ -69,7 +69,7 @@ class Store:
         return Store, (self.name, self.sample_rate, self.threshold_db, self.restore)
 
     def add(self, audio: RawAudio) -> tuple[str, Measures] | BadAudioError:
-        """The piece's checksum and measures, or why it can't be used. Decodes only what is new or damaged."""
+        """A piece of format 1: its checksum and measures, or why it can't be used. Decodes it if need be."""
         try:
             checksum = audio_checksum(audio)
             if known := self.measures(checksum):
@@ -79,67 +79,70 @@ class Store:
             return error
         except OSError as error:
             return BadAudioError("unreadable", error.strerror or "")
-        # Another worker may have written it meanwhile.
-        was_damaged = self.is_damaged(checksum)
-        cache.write(self._file_name(checksum), _encoded(StoredPiece(measures, envelopes, samples)))
-        if was_damaged:
-            source = audio if isinstance(audio, Path) else f"piece {checksum[:12]}"
-            log.warning("The cached copy of %s was damaged, and has been decoded again.", source)
+        self.put(checksum, StoredPiece(measures, envelopes, samples), audio)
         return checksum, measures
 
-    def measures(self, checksum: str) -> Measures | None:
+    def put(self, key: str, piece: StoredPiece, audio: RawAudio) -> None:
+        # Another worker may have written it meanwhile.
+        was_damaged = self.is_damaged(key)
+        cache.write(self._file_name(key), _encoded(piece))
+        if was_damaged:
+            source = audio if isinstance(audio, Path) else f"piece {key[:12]}"
+            log.warning("The cached copy of %s was damaged, and has been decoded again.", source)
+
+    def measures(self, key: str) -> Measures | None:
         """None unless the piece is here and passes its check."""
-        piece = self._find(checksum)
+        piece = self._find(key)
         return piece.measures if piece else None
 
-    def stated_measures(self, checksum: str) -> Measures | None:
+    def stated_measures(self, key: str) -> Measures | None:
         """What the piece's header says, if it is plausible. The rest isn't read."""
-        for path in self._paths(checksum):
+        for path in self._paths(key):
             with suppress(FileNotFoundError, struct.error), open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 version, *values = _HEADER.unpack(file.read(_HEADER.size))
                 if version in _DIGEST_BYTES:
                     return Measures(*values)
         return None
 
-    def is_damaged(self, checksum: str) -> bool:
-        return any(map(os.path.exists, self._paths(checksum))) and not self._find(checksum)
+    def is_damaged(self, key: str) -> bool:
+        return any(map(os.path.exists, self._paths(key))) and not self._find(key)
 
-    def has(self, checksum: str, frames: int) -> bool:
+    def has(self, key: str, frames: int) -> bool:
         """Whether a file of the right size is here. Quick, since it reads nothing."""
-        for path in self._paths(checksum):
+        for path in self._paths(key):
             with suppress(FileNotFoundError):
                 if os.stat(path).st_size - self._size(frames) in _DIGEST_BYTES.values():  # noqa: PTH116
                     return True
         return False
 
-    def envelopes(self, checksum: str) -> Envelope:
+    def envelopes(self, key: str) -> Envelope:
         """A copy, which keeps no file open."""
-        return self.load(checksum).envelopes.copy()
+        return self.load(key).envelopes.copy()
 
-    def load(self, checksum: str) -> StoredPiece:
+    def load(self, key: str) -> StoredPiece:
         """The map goes with the result, so that a worker's memory doesn't grow with the pool."""
-        piece = self._find(checksum)
+        piece = self._find(key)
         if piece is None and self.restore:
-            self.restore(checksum)
-            piece = self._find(checksum)
+            self.restore(key)
+            piece = self._find(key)
         if piece is None:
             raise SoundscapeError(
-                f"{self._paths(checksum)[-1]}: this piece was damaged or left the cache while in use. "
+                f"{self._paths(key)[-1]}: this piece was damaged or left the cache while in use. "
                 "Run the command again."
             )
         return piece
 
-    def _find(self, checksum: str) -> StoredPiece | None:
+    def _find(self, key: str) -> StoredPiece | None:
         # Another process may have restored the piece to a folder that didn't exist before.
         for refreshed in (False, True):
             if refreshed:
                 vars(self).pop("_folders", None)
-            for path in self._paths(checksum):
-                if piece := self._read(path, checksum):
+            for path in self._paths(key):
+                if piece := self._read(path, key):
                     return piece
         return None
 
-    def _read(self, path: str, checksum: str) -> StoredPiece | None:
+    def _read(self, path: str, key: str) -> StoredPiece | None:
         try:
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 status = os.fstat(file.fileno())
@@ -160,32 +163,32 @@ class Store:
         )
         if (state := (status.st_ino, status.st_size, status.st_ctime_ns)) not in self._checked:
             found = cache.digest(memoryview(data)[:end])
-            if not (found == data[end:] if version == _VERSION else self._adopt(checksum, piece, found)):
+            if not (found == data[end:] if version == _VERSION else self._adopt(key, piece, found)):
                 return None
             if len(self._checked) >= _MOST_REMEMBERED:
                 self._checked.clear()
             self._checked.add(state)
         return piece
 
-    def _adopt(self, checksum: str, piece: StoredPiece, digest: bytes) -> bool:
+    def _adopt(self, key: str, piece: StoredPiece, digest: bytes) -> bool:
         """Check a file that has no digest by measuring its samples again, and give it one."""
         if digest not in _consistent:
             if not is_consistent(piece.measures, piece.envelopes, piece.samples, self.sample_rate):
                 return False
             _consistent.add(digest)
-        cache.upgrade(self._file_name(checksum), _encoded(piece))
+        cache.upgrade(self._file_name(key), _encoded(piece))
         return True
 
-    def _file_name(self, checksum: str) -> str:
-        return f"{self.name}/{checksum[:2]}/{checksum}"
+    def _file_name(self, key: str) -> str:
+        return f"{self.name}/{key[:2]}/{key}"
 
     @cached_property
     def _folders(self) -> list[str]:
         return [str(folder / self.name) for folder in cache.folders()]
 
-    def _paths(self, checksum: str) -> list[str]:
+    def _paths(self, key: str) -> list[str]:
         # Text, not Paths: this runs for each piece whenever a pool is opened.
-        return [f"{folder}/{checksum[:2]}/{checksum}" for folder in self._folders]
+        return [f"{folder}/{key[:2]}/{key}" for folder in self._folders]
 
     def _size(self, frames: int) -> int:
         return _HEADER.size + frames * (8 + 2 * frame_samples(self.sample_rate))

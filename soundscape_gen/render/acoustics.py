@@ -31,7 +31,7 @@ def convolved(samples: Samples, response: Samples, mode: str = "full") -> Sample
 def _room_response(room: Room, store: Store) -> Samples:
     rate = store.sample_rate
     if room.response:
-        recorded = store.load(room.response.checksum).samples.astype(np.float32)
+        recorded = store.load(room.response.stored_as).samples.astype(np.float32)
         size = np.abs(recorded)
         # The direct sound is the first strong peak; a reflection may be higher.
         onset = int((size >= 0.5 * size.max()).argmax())

@@ -168,7 +168,7 @@ class Master:
         plan = self._plan
         if plan.format != "mp3" or not plan.events:
             return True
-        shares = [self.mixer.treble_shares[event.checksum] for event in plan.events]
+        shares = [self.mixer.treble_shares[event.source] for event in plan.events]
         return (
             plan.bitrate_kbps * 1000 >= _GENEROUS_BITS_PER_SAMPLE * plan.sample_rate
             and max(shares) <= _HARMLESS_TREBLE_IN_EVENT

@@ -27,7 +27,7 @@ class Mixer:
 
     def __init__(self, plan: Plan, store: Store, makeup_db: Sequence[float] = ()) -> None:
         self.plan, self.store, self.makeup_db = plan, store, tuple(makeup_db)
-        # Of the pieces that were read so far, by checksum. It spares opening each a second time.
+        # Of the pieces that were read so far, by id. It spares opening each a second time.
         self.treble_shares: dict[str, float] = {}
         self._response = (
             impulse_response(plan.acoustics, store) if plan.acoustics and plan.tail_samples else None
@@ -66,8 +66,8 @@ class Mixer:
         return total
 
     def _dry(self, event: PlanEvent, start: int, count: int) -> Samples:
-        stored = self.store.load(event.checksum)
-        piece, self.treble_shares[event.checksum] = stored.samples, stored.measures.treble_share
+        stored = self.store.load(event.stored_as)
+        piece, self.treble_shares[event.source] = stored.samples, stored.measures.treble_share
         if event.crossfade_samples >= len(piece):
             raise SoundscapeError(f"{self.plan.clip_id}: its plan doesn't fit the piece {event.source}.")
         samples = looped(piece, event.offset_sample + start, count, event.crossfade_samples)

@@ -1,11 +1,16 @@
 """The shape of every source: shards of rows, each row becoming a piece or being dropped."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from pydantic import TypeAdapter
+
+from soundscape_gen.audio.activity import Activity
 from soundscape_gen.audio.sound import Samples
+from soundscape_gen.formats.plan import Derivation, piece_key
 from soundscape_gen.formats.uaap import Layer
 
 MAX_AUDIO_BYTES = 2**31
@@ -49,6 +54,8 @@ class Row:
     problem: DropError | None = None
     # Format 2 only. It outranks detection. Rows that share a file need names and ids of their own.
     span: Span | None = None
+    # Format 2 only. The one channel to take, counted from 0.
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,28 @@ class PieceInfo:
     # The source's name in the recipe, and what else it takes to find the piece again.
     origin: dict[str, str | None]
     checksum: str = ""
+    # From format 2 on: how it is made from its file, and where in the result its sound is.
+    derivation: Derivation | None = None
+    activity: Activity | None = None
+
+    @property
+    def stored_as(self) -> str:
+        return piece_key(self.checksum, self.derivation)
+
+    def to_json(self) -> dict[str, Any]:
+        data = asdict(self)
+        if self.derivation is None:
+            del data["derivation"], data["activity"]
+        return data
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "PieceInfo":
+        return _adapter().validate_python(data) if data.get("derivation") else cls(**data)
+
+
+@cache
+def _adapter() -> TypeAdapter[PieceInfo]:
+    return TypeAdapter(PieceInfo)
 
 
 class Source(Protocol):

@@ -15,6 +15,7 @@ from soundscape_gen.models.captioner import DEFAULT_MODEL, MOST_SECONDS, SAMPLE_
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.pool.captions import (
     cached_caption,
+    caption_key,
     discard_if_damaged,
     has_voice_caption,
     use_caption,
@@ -63,10 +64,11 @@ def caption_pool(
     pool = pool_of(catalogue, workers, progress)
     speech = [info for info in pool.infos() if info.layer == "speech"]
     for info in speech:
-        discard_if_damaged(pool.recipe_name, info.checksum)
+        discard_if_damaged(pool.recipe_name, caption_key(info))
     wanted = [info for info in speech if everything or not has_voice_caption(info.labels)]
     waiting = []
-    for checksum in dict.fromkeys(info.checksum for info in wanted):
+    stored_as = {caption_key(info): info.stored_as for info in wanted}
+    for checksum in stored_as:
         if (known := cached_caption(checksum, name)) is None:
             waiting.append(checksum)
         else:
@@ -77,7 +79,9 @@ def caption_pool(
             for start in range(0, len(waiting), batch_size):
                 batch = waiting[start : start + batch_size]
                 for checksum, text in zip(
-                    batch, captioner.caption([_heard(pool.store, one) for one in batch]), strict=True
+                    batch,
+                    captioner.caption([_heard(pool.store, stored_as[one]) for one in batch]),
+                    strict=True,
                 ):
                     use_caption(pool.recipe_name, checksum, name, text, replaces=everything)
                 bar.update(len(batch))
@@ -85,9 +89,9 @@ def caption_pool(
     return Captioned(len(waiting), len(wanted) - len(waiting), unusable)
 
 
-def _heard(store: Store, checksum: str) -> Samples:
+def _heard(store: Store, key: str) -> Samples:
     """At the level of speech in a clip, since a caption may speak of how loud a voice is."""
-    piece = store.load(checksum)
+    piece = store.load(key)
     samples = piece.samples[: MOST_SECONDS * store.sample_rate].astype(np.float32)
     samples *= amplitude(REFERENCE_LUFS - piece.measures.lufs) / np.float32(FULL_SCALE)
     return (

@@ -77,7 +77,7 @@ def _fresh_labels(folder: Path, catalogue: Catalogue) -> dict[str, dict[str, str
         ):
             labels.update(_read_labels(catalogue.open(name, filtered=False), some))
     infos = (
-        PieceInfo(one.source, one.layer, None, labels[one.source], {}, one.checksum)
+        PieceInfo(one.source, one.layer, None, labels[one.source], {}, one.checksum, one.derivation)
         for one in events.values()
     )
     fresh = {info.id: with_caption(info, catalogue.recipe.name).labels for info in infos}
@@ -104,6 +104,11 @@ def _read_labels(source: OpenSource, events: Sequence[PieceRef]) -> dict[str, di
             info = source.describe(shard, row)
             if audio_checksum(row_audio(row)) != event.checksum:
                 raise DropError("its audio has changed")
+            if event.derivation and (row.span, row.channel) != (
+                event.derivation.span,
+                event.derivation.channel,
+            ):
+                raise DropError("its times or its channel have changed")
         except (DropError, BadAudioError) as error:
             problems[event.source] = error.args[0]
             continue

@@ -2,22 +2,24 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.files import json_checksum
-from soundscape_gen.formats.plan import PieceRef
+from soundscape_gen.formats.plan import Derivation, PieceRef
 from soundscape_gen.formats.recipe.load import PathLike, layer_folders, load_recipe
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.paths import local_path
 from soundscape_gen.pool import cache
 from soundscape_gen.pool.build import at_commits
+from soundscape_gen.pool.derive import by_file, restore_pieces
 from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
 from soundscape_gen.sources.memory import Pieces, by_source
@@ -111,9 +113,9 @@ def find_rows(source: OpenSource, used: Sequence[PieceRef]) -> Iterator[tuple[Pi
 def fetch(catalogue: Catalogue, used: Sequence[PieceRef], store: Store, workers: int, progress: bool) -> None:
     """Put pieces into the store. Raises if a source no longer has one as it was."""
     problems = {ref.source: "not in its source" for ref in used}
-    order: list[PieceRef] = []
+    in_flight: deque[list[PieceRef]] = deque()
 
-    def audio() -> Iterator[RawAudio]:
+    def files() -> Iterator[tuple[PieceRef, RawAudio, Derivation | None]]:
         for name, some in by_origin(used, catalogue).items():
             for ref, _, row in find_rows(catalogue.open(name), some):
                 try:
@@ -123,19 +125,23 @@ def fetch(catalogue: Catalogue, used: Sequence[PieceRef], store: Store, workers:
                 except DropError as error:
                     problems[ref.source] = error.reason
                     continue
-                order.append(ref)
-                yield found
+                yield ref, found, ref.derivation
+
+    def tasks() -> Iterator[tuple[RawAudio, list[Derivation | None]]]:
+        for audio, refs in by_file(files()):
+            in_flight.append(refs)
+            yield audio, [ref.derivation for ref in refs]
 
     with Workers(workers) as processes, progress_bar(len(used), "pieces", " pieces", progress) as bar:
-        for number, result in enumerate(processes.map(store.add, audio())):
-            ref = order[number]
-            if isinstance(result, BadAudioError):
-                problems[ref.source] = str(result)
-            elif result[0] != ref.checksum:
-                problems[ref.source] = "its audio has changed"
-            else:
-                del problems[ref.source]
-            bar.update()
+        for results in processes.map(partial(restore_pieces, store), tasks()):
+            for ref, result in zip(in_flight.popleft(), results, strict=True):
+                if isinstance(result, BadAudioError):
+                    problems[ref.source] = str(result)
+                elif result != ref.checksum:
+                    problems[ref.source] = "its audio has changed"
+                else:
+                    del problems[ref.source]
+                bar.update()
     if problems:
         raise SoundscapeError(
             f"The sources no longer have {listing(f'{piece} ({why})' for piece, why in problems.items())}. "
@@ -147,7 +153,14 @@ def restore(recipe: Recipe, mirror: Path | None, pieces: list[PieceInfo], store:
     """Fetch some of a pool's pieces again, at the commits that they came from."""
     commits = {str(piece.origin["source"]): piece.origin.get("revision") for piece in pieces}
     used = [
-        PieceRef(source=one.id, layer=one.layer, checksum=one.checksum, origin=one.origin, labels=one.labels)
+        PieceRef(
+            source=one.id,
+            layer=one.layer,
+            checksum=one.checksum,
+            derivation=one.derivation,
+            origin=one.origin,
+            labels=one.labels,
+        )
         for one in pieces
     ]
     try:
@@ -163,8 +176,8 @@ def missing_from(store: Store | None, used: Mapping[str, PieceRef]) -> list[Piec
     """The pieces that the cache lacks, or that fail their check."""
     if store is None:
         return []
-    missing = [ref for ref in used.values() if not store.measures(ref.checksum)]
-    if damaged := [ref.source for ref in missing if store.is_damaged(ref.checksum)]:
+    missing = [ref for ref in used.values() if not store.measures(ref.stored_as)]
+    if damaged := [ref.source for ref in missing if store.is_damaged(ref.stored_as)]:
         log.warning(
             "The cache has a damaged copy of %s: %s.", counted(len(damaged), "piece"), listing(damaged)
         )

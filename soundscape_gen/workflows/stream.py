@@ -93,7 +93,7 @@ def stream(
         )
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
     pool = pool_of(catalogue, workers, progress=False)
-    check_feasible(catalogue.recipe, PoolLookup(pool))
+    check_feasible(catalogue.recipe, PoolLookup(pool, catalogue.recipe))
     if find_spec("torch"):
         from torch.utils.data import IterableDataset
 

@@ -116,7 +116,7 @@ class SpeechSettings(Section):
 class VocalBurstSettings(Section):
     share: Share = setting(0.4, "The share of turns after which the speaker makes a burst.")
     gap: Pause = setting({"uniform": [0.1, 0.6]}, "Seconds between the turn and the burst.")
-    max_length: Length = setting(5, "A longer burst is cut to this many seconds.")
+    max_length: Length = setting(5, "In seconds. A longer burst is cut if it is steady, or else not used.")
     level_db: Level = setting({"uniform": [-4, 0]}, "The level of each burst.")
 
 
@@ -125,7 +125,7 @@ class SoundEventSettings(Section):
         {"choice": {0: 1, 1: 3, 2: 4, 3: 3}}, "Sound events in a clip."
     )
     per_minute: Annotated[Distribution, Within(0, 120)] = setting(0, "Further events, for each minute.")
-    max_length: Length = setting(10, "A longer event is cut to this many seconds.")
+    max_length: Length = setting(10, "In seconds. A longer event is cut if it is steady, or else not used.")
     level_db: Level = setting({"uniform": [-10, 3]}, "The level of each event.")
 
 

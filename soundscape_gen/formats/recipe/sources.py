@@ -70,6 +70,12 @@ class SourceConfig(Section):
     )
     clean: bool = setting(True, "For the upstream datasets: drop pieces that don't belong to the layer.")
     pieces: Annotated[int, Field(ge=1, le=10_000_000)] | None = setting(None, "Replaces pool.pieces.")
+    threshold_db: Annotated[float, Field(ge=10, le=80)] | None = setting(
+        None, "Replaces pool.threshold_db.", since=2
+    )
+    keep_background: bool = setting(
+        False, "Take all that is audible in a recording for its sound, as for ambience.", since=2
+    )
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

@@ -94,7 +94,7 @@ class ClipCheck:
     def _from_pool(self, measured: Measured) -> Replay[Expected] | None:
         plan = self.plan
         store = Store.at(plan.sample_rate, plan.threshold_db)
-        if not all(map(store.measures, {piece.checksum for piece in plan.pieces})):
+        if not all(map(store.measures, {piece.stored_as for piece in plan.pieces})):
             return None
         return kept_if_short(partial(rendered_blocks, plan, measured, store), plan)
 

@@ -84,6 +84,11 @@ def check_events(expected: Iterable[Expected], plan: Plan, measured: Measured) -
                     yield check, f"{describe(number, event, plan)} {fault}"
 
 
+def _edge_threshold_db(event: PlanEvent, plan: Plan) -> float:
+    """The ends of a piece of format 2 are faded."""
+    return event.derivation.threshold_db + 8 if event.derivation else plan.threshold_db + 1
+
+
 def _under(event: PlanEvent, samples: Samples, block: Expected) -> Samples:
     """Of a block's samples, those within the event's bounds."""
     return samples[max(0, event.start_sample - block.start) : event.end_sample - block.start]
@@ -120,7 +125,8 @@ class _EventCheck:
         elif abs(level_db - recorded_db) > _SNR_ALLOWANCE_DB:
             yield "snr", f"is at {level_db:.1f} dB over the rest, and its plan says {recorded_db:.1f}"
         # A room or a telephone line changes how a sound begins and dies away. Its bounds are the dry sound's.
-        if not event.is_bed and not plan.tail_samples:
-            first, end = audible_bounds(frames, plan.threshold_db + 1)
+        # Times from its source outrank what can be heard.
+        if not (event.is_bed or plan.tail_samples or (event.derivation and event.derivation.span)):
+            first, end = audible_bounds(frames, _edge_threshold_db(event, plan))
             if max(first, len(frames) - end) > _EDGE_TOLERANCE_FRAMES:
                 yield "events", f"is audible only from {first / 100:g} to {end / 100:g} s after its start"

@@ -1,0 +1,251 @@
+"""Pieces of format 2: which parts of a file a piece is made of, and making it from them.
+
+The parts are found once, when a pool is built, and a plan records them. Making the piece again takes the file
+and that record alone, so it doesn't depend on a detector's verdict on another machine.
+"""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from soundscape_gen.audio.activity import Activity, Spans, Target, find_activity
+from soundscape_gen.audio.envelope import energy, frame_samples, in_frames
+from soundscape_gen.audio.sound import BadAudioError, Samples
+from soundscape_gen.files import json_checksum
+from soundscape_gen.formats.plan import Derivation, piece_key
+from soundscape_gen.pool import cache
+from soundscape_gen.pool.measure import MAX_PIECE_S, Measures, decoded, finished, normalise
+from soundscape_gen.pool.store import Store, StoredPiece, audio_checksum
+from soundscape_gen.sources.source import Channels, RawAudio, Span
+
+log = logging.getLogger(__name__)
+
+Piece = TypeVar("Piece")
+Wanted = TypeVar("Wanted", "Request", Derivation)
+Result = TypeVar("Result")
+# A file's samples from one position to another, or to its end if that comes first.
+Reader = Callable[[int, int], Samples]
+
+# In frames. A key promises no pause over 2 s; the rest is room for another listener's idea of a pause.
+_LONGEST_PAUSE = 180
+# What stays of a longer pause, on each side of it.
+_PAUSE_KEPT = 50
+_LONGEST_FILE_S = 24 * 3600
+# Annotations often run a little past the end of their file. Kaldi allows as much.
+_OVERSHOOT_S = 0.5
+_FADE_S, _ATTACK_FADE_S = 0.004, 0.0005
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a source asks of a file."""
+
+    span: Span | None
+    channel: int | None
+    target: Target
+    threshold_db: float
+
+
+class Prepared(NamedTuple):
+    """A piece that is in the store. `checksum` is its file's."""
+
+    checksum: str
+    measures: Measures
+    derivation: Derivation | None = None
+    activity: Activity | None = None
+
+
+_PREPARED = TypeAdapter(Prepared)
+
+
+def add_pieces(
+    store: Store, task: tuple[RawAudio, Sequence[Request | None]]
+) -> list[Prepared | BadAudioError]:
+    """Put a file's pieces into the store, decoding it at most once. None asks for format 1's piece."""
+    audio, requests = task
+    if None in requests:
+        result = store.add(audio)
+        return [result if isinstance(result, BadAudioError) else Prepared(*result)] * len(requests)
+
+    def record_name(checksum: str, request: Request) -> str:
+        name = json_checksum([checksum, store.sample_rate, astuple(request)])
+        return f"activity/{name[:2]}/{name}.json"
+
+    def known(checksum: str, request: Request) -> Prepared | None:
+        try:
+            record = cache.read_record(record_name(checksum, request))
+        except cache.DamageError as error:
+            log.warning("%s, so its piece is decoded again.", error)
+            return None
+        piece = _PREPARED.validate_python(record["piece"]) if record else None
+        return piece if piece and store.measures(piece_key(checksum, piece.derivation)) else None
+
+    def make(checksum: str, request: Request, read: Reader) -> Prepared:
+        derivation, activity, is_cut = _find(read, request, store.sample_rate)
+        measures = _store(store, audio, checksum, derivation, read)._replace(is_cut=int(is_cut))
+        piece = Prepared(checksum, measures, derivation, activity)
+        cache.write_record(record_name(checksum, request), {"piece": _PREPARED.dump_python(piece)})
+        return piece
+
+    return _each(audio, store.sample_rate, [one for one in requests if one], known, make)
+
+
+def restore_pieces(
+    store: Store, task: tuple[RawAudio, Sequence[Derivation | None]]
+) -> list[str | BadAudioError]:
+    """Put a file's pieces into the store as plans record them. Returns the file's checksum for each."""
+    audio, derivations = task
+    if None in derivations:
+        result = store.add(audio)
+        return [result if isinstance(result, BadAudioError) else result[0]] * len(derivations)
+
+    def known(checksum: str, derivation: Derivation) -> str | None:
+        return checksum if store.measures(piece_key(checksum, derivation)) else None
+
+    def make(checksum: str, derivation: Derivation, read: Reader) -> str:
+        _store(store, audio, checksum, derivation, read)
+        return checksum
+
+    return _each(audio, store.sample_rate, [one for one in derivations if one], known, make)
+
+
+def by_file(
+    pieces: Iterator[tuple[Piece, RawAudio, Request | Derivation | None]],
+) -> Iterator[tuple[RawAudio, list[Piece]]]:
+    """The spans of one file and channel together, after all other pieces."""
+    shared: dict[tuple[Path, int | None], list[Piece]] = {}
+    for piece, audio, wanted in pieces:
+        if wanted and wanted.span and isinstance(audio, Path):
+            shared.setdefault((audio, wanted.channel), []).append(piece)
+        else:
+            yield audio, [piece]
+    yield from ((path, some) for (path, _), some in shared.items())
+
+
+def _each(
+    audio: RawAudio,
+    sample_rate: int,
+    wanted: Sequence[Wanted],
+    known: Callable[[str, Wanted], Result | None],
+    make: Callable[[str, Wanted, Reader], Result],
+) -> list[Result | BadAudioError]:
+    try:
+        checksum = audio_checksum(audio)
+    except BadAudioError as error:
+        return [error] * len(wanted)
+    except OSError as error:
+        return [BadAudioError("unreadable", error.strerror or "")] * len(wanted)
+    results: list[Result | BadAudioError | None] = [known(checksum, one) for one in wanted]
+    try:
+        if None in results:
+            with _reader(audio, sample_rate, bool(wanted[0].span), wanted[0].channel) as read:
+                for number, one in enumerate(wanted):
+                    try:
+                        results[number] = results[number] or make(checksum, one, read)
+                    except BadAudioError as error:
+                        results[number] = error
+    except BadAudioError as error:
+        return [error] * len(wanted)
+    return list(filter(None, results))
+
+
+@contextmanager
+def _reader(audio: RawAudio, sample_rate: int, has_spans: bool, channel: int | None) -> Iterator[Reader]:
+    """Spans may lie anywhere in hours of audio, which are decoded to disk to keep memory low."""
+    from soundscape_gen.audio.decode import decode_to_file
+
+    if not has_spans or isinstance(audio, Channels):
+        samples = decoded(
+            audio, sample_rate, _LONGEST_FILE_S if has_spans else MAX_PIECE_S, lenient=True, channel=channel
+        )
+        yield lambda start, end: samples[start:end].copy()
+        return
+    with tempfile.TemporaryFile() as file:
+        count = decode_to_file(audio, file, sample_rate, most_s=_LONGEST_FILE_S, channel=channel)
+
+        def read(start: int, end: int) -> Samples:
+            file.seek(4 * min(start, count))
+            return np.fromfile(file, np.float32, max(0, min(end, count) - start))
+
+        yield read
+
+
+def _find(read: Reader, request: Request, sample_rate: int) -> tuple[Derivation, Activity, bool]:
+    """Also whether the recording goes on past the limit."""
+    size, most = frame_samples(sample_rate), MAX_PIECE_S * sample_rate
+    start_s, end_s = request.span or (0, None)
+    start = round(start_s * sample_rate)
+    count = most + 1 if end_s is None else max(1, round((end_s - start_s) * sample_rate / size)) * size
+    count = min(count, most + 1)
+    samples = read(start, start + count)
+    is_short = end_s is not None and len(samples) < count - _OVERSHOOT_S * sample_rate
+    if request.span and (is_short or not len(samples)):
+        raise BadAudioError(
+            "times outside the file",
+            f"it ends before {end_s or start_s:g} s; if the times are those of another recording, list their "
+            "columns under `ignore`",
+        )
+    is_cut, samples = len(samples) > most, samples[:most]
+    normalise(samples, size, request.threshold_db)
+    activity = find_activity(samples, sample_rate, request.target, request.threshold_db)
+    parts, segments = _without_long_pauses(
+        activity.segments, -(-len(samples) // size) if request.span else None
+    )
+    derivation = Derivation(
+        parts=tuple((start + first * size, start + end * size) for first, end in parts),
+        channel=request.channel,
+        threshold_db=request.threshold_db,
+        span=request.span and (start_s, end_s),
+    )
+    return derivation, Activity(segments, activity.steady, activity.rise_db, activity.faint), is_cut
+
+
+def _without_long_pauses(segments: Spans, given_frames: int | None) -> tuple[Spans, Spans]:
+    """The parts to keep, and the segments once these are joined. The ends of a source's span stay."""
+    first, last = segments[0][0], segments[-1][1]
+    if given_frames is not None:
+        first = 0 if first <= _LONGEST_PAUSE else first
+        last = given_frames if given_frames - last <= _LONGEST_PAUSE else last
+    parts, moved, removed = [[first, last]], [[0, segments[0][1] - first]], first
+    for (_, before), (start, end) in pairwise(segments):
+        if start - before > _LONGEST_PAUSE:
+            parts[-1][1] = before + _PAUSE_KEPT
+            parts.append([start - _PAUSE_KEPT, last])
+            removed += start - before - 2 * _PAUSE_KEPT
+        moved.append([start - removed, end - removed])
+    moved[-1][1] = last - removed
+    return tuple((a, b) for a, b in parts), tuple((a, b) for a, b in moved)
+
+
+def _store(store: Store, audio: RawAudio, checksum: str, derivation: Derivation, read: Reader) -> Measures:
+    size = frame_samples(store.sample_rate)
+    parts = [read(start, end) for start, end in derivation.parts]
+    if any(
+        len(part) <= end - start - size for part, (start, end) in zip(parts, derivation.parts, strict=True)
+    ):
+        raise BadAudioError("too short", "it ends before the part that the plan names")
+    samples = np.concatenate(parts)
+    # The same for every threshold, since that is no part of the piece's name in the store.
+    normalise(samples, size, 60)
+    for part in np.split(samples, np.cumsum([len(part) for part in parts[:-1]], dtype=int)):
+        _fade_in(part, store.sample_rate)
+        _fade_in(part[::-1], store.sample_rate)
+    piece = StoredPiece(*finished(in_frames(samples, size).ravel(), store.sample_rate))
+    store.put(piece_key(checksum, derivation), piece, audio)
+    return piece.measures
+
+
+def _fade_in(samples: Samples, sample_rate: int) -> None:
+    """Just enough that a cut doesn't click, and less where it would blunt the sound's own attack."""
+    size = frame_samples(sample_rate)
+    is_attack = energy(samples[:size]) > 4 * energy(samples[size : 2 * size])
+    count = min(len(samples) // 2, round((_ATTACK_FADE_S if is_attack else _FADE_S) * sample_rate))
+    samples[:count] *= np.sin(np.arange(0.5, count, dtype=np.float32) * (np.pi / 2 / max(1, count))) ** 2
