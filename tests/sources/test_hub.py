@@ -10,6 +10,7 @@ from tests.hub_server import go_offline
 from tests.recordings import contents, lines, sound, wav_bytes, write_tar
 
 RECIPE = {
+    "format_version": 1,
     "clips": 2,
     "duration": 4,
     "pool": {"pieces": 8},
