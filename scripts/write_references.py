@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from soundscape_gen.formats.key_schema import key_model
 from soundscape_gen.formats.recipe.distribution import Within
@@ -38,9 +40,17 @@ def _rows(section: type[Section], prefix: str) -> Iterator[str]:
             yield from _rows(field.annotation, f"{name}.")
             continue
         default = yaml.safe_dump([field.default], default_flow_style=True, sort_keys=False).strip()[1:-1]
-        limits = [f"{one.low:g} to {one.high:g}" for one in field.metadata if isinstance(one, Within)]
         meaning = f"{field.description}{' Format 2.' * (first_format(field) == 2)}"
-        yield f"| `{prefix}{name}` | `{default}` | {''.join(limits)} | {meaning} |\n"
+        yield f"| `{prefix}{name}` | `{default}` | {_limits(field)} | {meaning} |\n"
+
+
+def _limits(field: FieldInfo) -> str:
+    if get_origin(field.annotation) is Literal:
+        return ", ".join(map(str, get_args(field.annotation)))
+    if within := next((mark for mark in field.metadata if isinstance(mark, Within)), None):
+        return f"{within.low:g} to {within.high:g}, drawn"
+    ends = [getattr(mark, end) for end in ("ge", "le") for mark in field.metadata if hasattr(mark, end)]
+    return f"{ends[0]:,} to {ends[1]:,}" if len(ends) == 2 else ""
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import av
 import numpy as np
@@ -60,7 +61,8 @@ def _filtered(sections: Samples, samples: Samples, ring_samples: int = 0) -> Sam
 
 
 def _samples_of(frame: av.AudioFrame) -> Samples:
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples)
+    plane: Any = frame.planes[0]  # A buffer, though PyAV's types don't say so.
+    return np.frombuffer(plane, np.float32, frame.samples)
 
 
 @cache

@@ -208,7 +208,7 @@ def plan_to_json(plan: Plan) -> dict[str, Any]:
 
 
 def _drop_unset(part: Any, data: dict[str, Any]) -> None:
-    for name in _optional_fields(type(part)):
+    for name in _optional_fields(part.__class__):
         if not getattr(part, name):
             del data[name]
     if isinstance(part, Plan):
