@@ -8,7 +8,7 @@ import typer
 
 import soundscape_gen
 from soundscape_gen.cli import options
-from soundscape_gen.cli.output import counts, say, say_fields
+from soundscape_gen.cli.output import class_counts, counts, say, say_fields
 from soundscape_gen.errors import SoundscapeError, counted
 
 if TYPE_CHECKING:
@@ -122,6 +122,7 @@ def _summarise(split: "Split") -> None:
     say_fields(
         [
             ("events", counts(summary["events"])),
+            *class_counts(summary.get("classes", {})),
             ("languages", counts(summary["turns_by_language"])),
             ("pieces", f"{summary['pieces_used']:,} used, {summary['pieces_reused']:,} of them reused"),
             ("skipped", counts(skipped)),

@@ -33,6 +33,20 @@ def counts(by_name: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in by_name.items()) or "none"
 
 
+def class_counts(by_layer: Mapping[str, Mapping[str, int]]) -> list[tuple[str, str]]:
+    """A row for each layer. Of a long list, the commonest and the rarest classes."""
+    rows = []
+    for layer, classes in by_layer.items():
+        text = counts(classes)
+        if len(classes) > 20:
+            ranked = sorted(classes.items(), key=lambda item: -item[1])
+            text = (
+                f"{counts(dict(ranked[:5]))}, ... ({len(ranked):,} classes) ..., {counts(dict(ranked[-5:]))}"
+            )
+        rows.append((f"{layer} classes", text))
+    return rows
+
+
 def complain(text: str) -> None:
     print(printable(text), file=sys.stderr)
 

@@ -6,7 +6,7 @@ import typer
 
 import soundscape_gen
 from soundscape_gen.cli import options
-from soundscape_gen.cli.output import counts, say, say_fields, say_json
+from soundscape_gen.cli.output import class_counts, counts, say, say_fields, say_json
 from soundscape_gen.errors import counted
 
 app = typer.Typer(
@@ -35,7 +35,9 @@ def build(
         return
     say(f"{counted(facts['pieces'], 'piece')}; fingerprint {facts['fingerprint'][:16]}")
     if facts["layers"]:
-        say_fields([(layer, _layer_line(held)) for layer, held in facts["layers"].items()])
+        layers = facts["layers"].items()
+        classes = class_counts({layer: held["classes"] for layer, held in layers if "classes" in held})
+        say_fields([*((layer, _layer_line(held)) for layer, held in layers), *classes])
     say("Sources")
     say_fields([(name, _source_line(source)) for name, source in facts["sources"].items()])
 

@@ -187,7 +187,10 @@ KEY_LABELS: dict[Layer, tuple[str, ...]] = {
 # Every label that a piece can carry, with the first format that has it. A recipe may name columns besides.
 LABELS = {
     **{name: field.since for name, field in TEXT_FIELDS.items() if not field.derive},
-    "license": 1, "attribution": 1, "class": 2, "group": 2,
+    "license": 1,
+    "attribution": 1,
+    "class": 2,
+    "group": 2,
 }
 # In `key.extra`, this names no column but the spans in which an event is active.
 SEGMENTS = "segments"

@@ -26,6 +26,7 @@ class Piece:
     `audio` is a pydub `AudioSegment`, or an array of samples (with or without channels) at `sample_rate`.
     The piece's id is `<layer>/<name>`; without a name, a checksum of the audio serves. `labels` are those
     of a metadata table: `transcription`, `language`, `speaker`, `description`, `license` and so on.
+    `columns` holds any others of your own, and `class`, which Python doesn't allow as a keyword.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Piece:
         *,
         sample_rate: int | None = None,
         name: str | None = None,
+        columns: Mapping[str, Any] | None = None,
         **labels: Any,
     ) -> None:
         if layer not in LAYERS:
@@ -47,7 +49,7 @@ class Piece:
             self._audio = Channels(*channels_of(audio, sample_rate))
         except (SoundscapeError, ValueError) as error:
             raise SoundscapeError(f"Piece {name or layer}: {error}") from error
-        self.layer, self.labels = layer, labels
+        self.layer, self.labels = layer, {**(columns or {}), **labels}
         self.name = name or hashlib.sha256(self._audio.samples.tobytes()).hexdigest()[:16]
 
 

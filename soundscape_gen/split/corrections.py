@@ -1,31 +1,38 @@
 """Corrections to the labels of pieces, as `rekey --corrections` takes them and a split keeps them."""
 
 import codecs
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.files import json_line, write_atomically
-from soundscape_gen.formats.key import KEY_LABELS, LABELS
+from soundscape_gen.formats.jsonl import read_json
+from soundscape_gen.formats.key import KEY_LABELS, LABELS, SEGMENTS
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.table import check_table_size, plain_name, read_table
+from soundscape_gen.formats.uaap import SPEAKING_RATES
 from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.sources.fields import as_text
 from soundscape_gen.sources.labels import MAX_LABEL_CHARS, labels_of, normal_label
-from soundscape_gen.split.layout import CORRECTIONS
+from soundscape_gen.split.layout import CORRECTIONS, PLANS, RUN, read_plans
 
 # By piece id, then by label. None clears a label.
 Corrections = dict[str, dict[str, str | None]]
 
-_FIELDS = {plain_name(name): name for name in ("source", *LABELS)} | {"licence": "license"}
 # A reviewer's own columns. Any other unknown name may be a mistyped label, and is refused.
 _ASIDES = {"note", "notes", "comment", "comments", "remark", "remarks"}
 _REQUIRED = {labels[0] for labels in KEY_LABELS.values() if labels}
 
 
-def read_corrections(path: Path) -> Corrections:
-    """JSON lines, or a CSV in which an empty cell changes nothing. A later line outranks an earlier one."""
+def read_corrections(path: Path, split: Path | None = None) -> Corrections:
+    """JSON lines, or a CSV in which an empty cell changes nothing. A later line outranks an earlier one.
+
+    The labels, and how they are spelled, are those of the split's format and its `key.extra`.
+    """
+    format_version, key_extra = _key_form(split) if split else (1, ())
+    known = [*(label for label, since in LABELS.items() if since <= format_version), *_columns(key_extra)]
+    labels = {"licence": "license"} | {plain_name(name): name for name in (*known, "source")}
     check_table_size(path.stat().st_size, str(path))
     corrections: Corrections = {}
     for record in read_table(path.read_bytes(), str(path), ["source"]):
@@ -34,18 +41,22 @@ def read_corrections(path: Path) -> Corrections:
             raise SoundscapeError(f"{where}: {record.problem}.")
         changes: dict[str, str | None] = {}
         for name, value in record.fields.items():
-            if plain_name(name) in _ASIDES:
-                continue
-            if not (label := _FIELDS.get(plain_name(name))):
+            if not (label := labels.get(plain_name(name))):
+                if plain_name(name) in _ASIDES:
+                    continue
                 hint = "Who speaks decides the timeline: correct the source and generate again."
-                hint = hint if plain_name(name).startswith("speaker") else suggestion(name, LABELS)
+                hint = hint if plain_name(name).startswith("speaker") else suggestion(name, known)
                 raise SoundscapeError(f"{where}: {name!r:.60} is no label that can be corrected. {hint}")
             if isinstance(value, dict | list) or len(str(value)) > MAX_LABEL_CHARS:
                 raise SoundscapeError(
                     f"{where}: {label} must be text of at most {MAX_LABEL_CHARS:,} characters."
                 )
             if as_text(value) or path.suffix.lower() not in (".csv", ".tsv"):
-                changes[label] = normal_label(label, value)
+                changes[label] = normal_label(label, value, format_version)
+            if label == "speaking_rate" and as_text(value) and not changes[label]:
+                raise SoundscapeError(
+                    f"{where}: {value!r:.60} is no speaking_rate. {suggestion(str(value), SPEAKING_RATES)}"
+                )
         if not (source := changes.pop("source", None)):
             raise SoundscapeError(
                 f'{where}: it has no "source". Give the piece\'s id, as plans.jsonl has it.'
@@ -56,9 +67,22 @@ def read_corrections(path: Path) -> Corrections:
     return corrections
 
 
+def _key_form(split: Path) -> tuple[int, Sequence[str]]:
+    """A split's format and `key.extra`, also while it is being written."""
+    if (split / RUN).is_file():
+        recipe = read_json(split / RUN)["recipe"]
+        return recipe["format_version"], recipe.get("key", {}).get("extra", ())
+    plan = next(read_plans(split), None) if (split / PLANS).is_file() else None
+    return (plan.format_version, plan.key_extra) if plan else (1, ())
+
+
+def _columns(key_extra: Sequence[str]) -> list[str]:
+    return [name for name in key_extra if name not in (*LABELS, "speaker", SEGMENTS)]
+
+
 def stored_corrections(folder: Path) -> Corrections:
     """They apply to the clips that are added later."""
-    return read_corrections(folder / CORRECTIONS) if (folder / CORRECTIONS).is_file() else {}
+    return read_corrections(folder / CORRECTIONS, folder) if (folder / CORRECTIONS).is_file() else {}
 
 
 def combined(earlier: Corrections, later: Corrections) -> Corrections:
@@ -100,10 +124,11 @@ def relabelled(plan: Plan, corrections: Corrections, labels: Mapping[str, dict[s
     events = []
     for event in plan.events:
         changes = corrections.get(event.source, {})
-        for label in changes.keys() - labels_of(event.layer, plan.format_version):
+        known = [*labels_of(event.layer, plan.format_version), *_columns(plan.key_extra)] if changes else []
+        for label in changes.keys() - known:
             raise SoundscapeError(
                 f"The correction of {event.source} sets {label}, which a {event.layer} piece doesn't have. "
-                f"{suggestion(label, labels_of(event.layer, plan.format_version))}"
+                f"{suggestion(label, known)}"
             )
         fresh = labels.get(event.source, event.labels)
         if changes or fresh != event.labels:

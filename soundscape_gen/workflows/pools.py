@@ -10,6 +10,7 @@ from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, load_recipe
 from soundscape_gen.formats.uaap import LAYERS
 from soundscape_gen.pool.build import open_pool
+from soundscape_gen.pool.by_label import rows_by_value
 from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.memory import Pieces, by_source
@@ -78,5 +79,7 @@ def build_pool(
                     name: codes.count(code) for code, name in enumerate(pool.languages) if code in codes
                 },
             }
+            if classes := rows_by_value(pool, "class", pool.rows(layer).tolist()):
+                layers[layer]["classes"] = {name: len(some) for name, some in classes.items()}
     facts = {name: pool.facts[name] for name in ("format_version", "fingerprint", "pieces", "sources")}
     return {**facts, "layers": layers}

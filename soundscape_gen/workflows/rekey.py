@@ -55,7 +55,7 @@ def rekey(
                     "Edit the keys in clips/ instead, and run rekey without them."
                 )
             return mirror_keys(folder)
-        changes = read_corrections(local_path(corrections)) if corrections is not None else {}
+        changes = read_corrections(local_path(corrections), folder) if corrections is not None else {}
         labels = _fresh_labels(folder, locate(folder, sources, mirror, pieces)) if refresh else {}
         return rekey_from_plans(folder, changes, labels)
 

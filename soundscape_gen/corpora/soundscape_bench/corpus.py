@@ -158,7 +158,7 @@ class SoundscapeBench:
                 break
             parts = figure_parts(result)
             numbers.extend(chain.from_iterable(parts.values()))
-            diagnosis.add(result, plans.snr_db.get(ids[-1]))
+            diagnosis.add(result, plans.snr_db.get(ids[-1]), plans.classes.get(ids[-1], ()))
             if on_item:
                 on_item(result)
         if not numbers or len(numbers) != 2 * len(parts) * len(self):

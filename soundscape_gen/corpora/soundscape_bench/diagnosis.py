@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ HEADINGS = {
 }
 
 _UNKNOWN = "unknown"
+# A column with more values than this names single pieces, and is no breakdown. Classes may be any number.
+_MOST_VALUES = 50
 _LENGTH_EDGES_S, _LENGTHS = (1, 3, 10), ("under 1 s", "1 to 3 s", "3 to 10 s", "10 s and over")
 _SNR_EDGES_DB = (0, 5, 10, 20)
 _SNRS = ("under 0 dB", "0 to 5 dB", "5 to 10 dB", "10 to 20 dB", "20 dB and over")
@@ -46,9 +48,13 @@ class Diagnosis:
     def __init__(self) -> None:
         # For each combination of groups: events, those with a caption, score, then each of LOSSES.
         self._sums: dict[tuple[str | None, ...], list[float]] = {}
+        # The same sums, for each value of each further field of the keys.
+        self._columns: dict[str, dict[str, list[float]]] = defaultdict(dict)
         self._predicted: Counter[str] = Counter()
 
-    def add(self, result: ClipResult, snr_db: Sequence[float | None] | None) -> None:
+    def add(
+        self, result: ClipResult, snr_db: Sequence[float | None] | None, classes: Sequence[str | None] = ()
+    ) -> None:
         self._predicted.update(
             event.type if event.type in EVENT_TYPES else _UNKNOWN for event in result.predicted
         )
@@ -69,9 +75,18 @@ class Diagnosis:
                 else _SNRS[bisect_right(_SNR_EDGES_DB, snr)],
             )
             values = [1.0, bool(key.caption), match.score, *match.losses]
+            if classes or key.extra:
+                self._add_columns({"class": classes[index] if classes else None, **key.extra}, values)
             if before := self._sums.get(groups):
                 values = [a + b for a, b in zip(before, values, strict=True)]
             self._sums[groups] = values
+
+    def _add_columns(self, fields: Mapping[str, Any], values: list[float]) -> None:
+        for name, value in fields.items():
+            sums = self._columns[name]
+            if isinstance(value, str) and (name == "class" or len(sums) <= _MOST_VALUES):
+                before = sums.get(value, [0.0] * len(values))
+                sums[value] = [a + b for a, b in zip(before, values, strict=True)]
 
     def counts(self) -> dict[str, int]:
         key_events = int(sum(sums[0] for sums in self._sums.values()))
@@ -87,6 +102,10 @@ class Diagnosis:
             order = [group for group in usual if group in members] + sorted(members.keys() - usual)
             if members or name != "by_snr_db":
                 tables[name] = {group: _row(members[group], name == "by_language") for group in order}
+        for name, by_value in sorted(self._columns.items()):
+            if by_value and (name == "class" or len(by_value) <= _MOST_VALUES):
+                title = f"by_column_{name}" if f"by_{name}" in _BREAKDOWNS else f"by_{name}"
+                tables[title] = {value: _row([by_value[value]]) for value in sorted(by_value)}
         for kind, row in tables["by_type"].items():
             keys, predicted = row["key_events"], self._predicted[kind]
             row["predicted_events"] = predicted

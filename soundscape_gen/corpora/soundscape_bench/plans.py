@@ -1,4 +1,4 @@
-"""What a split's plans add to a score: each event's snr_db, and Reward against a swept setting."""
+"""What a split's plans add to a score: each event's snr_db and class, and Reward against a swept setting."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import read_jsonl
+from soundscape_gen.formats.planned import planned_classes
 from soundscape_gen.scoring.intervals import Floats, intervals, ratios
 
 
@@ -16,6 +17,7 @@ class PlanFacts:
     """By clip id."""
 
     snr_db: dict[str, tuple[float | None, ...]] = field(default_factory=dict)
+    classes: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
     swept_values: dict[str, float] = field(default_factory=dict)
     swept_setting: str | None = None
 
@@ -44,6 +46,8 @@ def read_plan_facts(path: Path, event_counts: Mapping[str, int]) -> PlanFacts:
         if not isinstance(values, list) or len(values) != event_counts[clip_id]:
             raise SoundscapeError(f"{path}, line {line}: measured.snr_db doesn't have a value per key event.")
         facts.snr_db[clip_id] = tuple(value if _is_number(value) else None for value in values)
+        if any(classes := planned_classes(plan)) and len(classes) == len(values):
+            facts.classes[clip_id] = classes
         if variant is not None:
             if not isinstance(variant, dict) or not _is_number(variant.get("value")):
                 raise SoundscapeError(f"{path}, line {line}: its variant has no value.")
