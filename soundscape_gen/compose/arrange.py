@@ -25,6 +25,9 @@ from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.rng import Rng
 
 _SUBSTITUTES = 3
+# Leaving an event out would tilt a balance toward the classes that are easy to place. For this many attempts,
+# the clip is arranged anew instead.
+_BALANCED_ATTEMPTS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +93,9 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
     bursts = [burst.later(lead) for burst in talk.bursts if burst]
     left_out = _place_bursts(recipe, timeline, ceiling, bursts, Rng(*name, "burst levels"))
     rng = Rng(*name, "sound event places")
-    left_out += _place_sound_events(scene, timeline, ceiling, pieces.sound_events, unwanted, rng)
+    needs_all = "sound_event" in scene.lookup.classes and attempt < _BALANCED_ATTEMPTS
+    least = len(pieces.sound_events) if needs_all else recipe.sound_event.count.low
+    left_out += _place_sound_events(scene, timeline, ceiling, pieces.sound_events, least, unwanted, rng)
     # Once more, for the beds, and because quiet events may have lowered the loudness of the mix.
     return Arrangement(samples, timeline.frames, limit_peaks(timeline, speech, limits), talk, lead, left_out)
 
@@ -125,7 +130,13 @@ def _place_bursts(
 
 
 def _place_sound_events(
-    scene: Scene, timeline: Timeline, ceiling: PeakCeiling, rows: Sequence[int], unwanted: Set[int], rng: Rng
+    scene: Scene,
+    timeline: Timeline,
+    ceiling: PeakCeiling,
+    rows: Sequence[int],
+    least: float,
+    unwanted: Set[int],
+    rng: Rng,
 ) -> int:
     """Returns how many were left out. One that finds no position gives way to another piece."""
     recipe, lookup, left_out = scene.recipe, scene.lookup, 0
@@ -135,7 +146,7 @@ def _place_sound_events(
         for tried in range(1 + _SUBSTITUTES):
             if not (key := _place_sound_event(recipe, timeline, ceiling, excerpt, rng)):
                 break
-            like = lookup.rows["sound_event"]
+            like = lookup.alike("sound_event", row)
             if key == TOO_LONG:
                 like = [other for other in like if lookup.fits(other, timeline.frames)]
             if not like or (substitute := lookup.substitute(like, used, rng)) is None:
@@ -144,7 +155,7 @@ def _place_sound_events(
             if tried < _SUBSTITUTES:
                 excerpt = _cut(scene, substitute, timeline.frames, rng)
         if key:
-            if len(rows) - left_out <= recipe.sound_event.count.low:
+            if len(rows) - left_out <= least:
                 raise PlacementError(key, first)
             left_out += 1
     return left_out

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
-from soundscape_gen.compose.samplers import ShuffledSampler
+from soundscape_gen.compose.samplers import Sampler
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import NONE
 from soundscape_gen.rng import Rng
@@ -27,7 +27,7 @@ class ClipBursts:
     """
 
     def __init__(
-        self, recipe: Recipe, lookup: PoolLookup, sampler: ShuffledSampler, scene: int, taken: set[int]
+        self, recipe: Recipe, lookup: PoolLookup, sampler: Sampler, scene: int, taken: set[int]
     ) -> None:
         self._recipe, self._lookup, self._sampler, self._taken = recipe, lookup, sampler, taken
         self._rng = Rng(recipe.seed, scene, "bursts")

@@ -2,6 +2,7 @@
 
 import logging
 
+from soundscape_gen.compose.balance import check_balance
 from soundscape_gen.compose.pool_lookup import PoolLookup, length_limits
 from soundscape_gen.compose.speakers import eligible_voices
 from soundscape_gen.errors import SoundscapeError, counted, listing
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 _NO_SOURCE = "the recipe has no source for them"
 _WAYS_OUT = {
     "partition": "Widen `partition`, or add speakers",
+    "in two partitions": "Leave out the source's `group` or its `speaker`",
     "exclude": "Take a split out of `exclude`, or add pieces by other speakers",
     "commercial": "Set `commercial` to false, or add pieces whose `license` allows commercial use",
 }
@@ -68,6 +70,7 @@ def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
             "mix.max_at_once: a bed counts as one event. Raise it, or set bed.kind to none."
         )
     _check_rooms_and_sweep(recipe, lookup)
+    check_balance(recipe, lookup)
     for layer in (wish[0] for wish in lacking if not lookup.too_long.get(wish[0])):
         why = _why_empty(lookup.pool, layer)[0]
         # Ambience is an optional layer, so a recipe without a source for it is nothing amiss.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from soundscape_gen.compose.bursts import ClipBursts
 from soundscape_gen.compose.length import EDGE_FRAMES
 from soundscape_gen.compose.pool_lookup import PoolLookup
-from soundscape_gen.compose.samplers import ShuffledSampler
+from soundscape_gen.compose.samplers import BalancedSampler, Sampler, ShuffledSampler
 from soundscape_gen.compose.speakers import SpeechSampler, Turn, draw_turns
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import Layer
@@ -60,8 +60,8 @@ class ClipPieces:
                     bursts[burst.row] = swap(burst.row, burst.voice.rows)
                 burst = replace(burst, row=bursts[burst.row])
             turns.append(replace(turn, row=swap(turn.row, turn.voice.rows), burst=burst))
-        sound_events = [swap(row, lookup.rows["sound_event"]) for row in self.sound_events]
-        beds = [replace(bed, row=swap(bed.row, lookup.rows[bed.layer])) for bed in self.beds]
+        sound_events = [swap(row, lookup.alike("sound_event", row)) for row in self.sound_events]
+        beds = [replace(bed, row=swap(bed.row, lookup.alike(bed.layer, bed.row))) for bed in self.beds]
         return ClipPieces(self.duration_s, turns, sound_events, beds)
 
 
@@ -104,18 +104,27 @@ class _Block:
     def __init__(self, recipe: Recipe, lookup: PoolLookup, number: int, starts: dict[str, float]) -> None:
         self._recipe, self._lookup = recipe, lookup
         self.number, self.scene = number, number * BLOCK_CLIPS
-        self.samplers: dict[str, ShuffledSampler] = {}
+        self.samplers: dict[str, Sampler] = {}
 
         def sampler(name: str, groups: list[list[int]]) -> ShuffledSampler:
-            self.samplers[name] = ShuffledSampler(groups, f"{recipe.seed} {name}", starts.get(name, 0))
+            made = self.samplers[name] = ShuffledSampler(groups, f"{recipe.seed} {name}", starts.get(name, 0))
+            return made
+
+        def layer_sampler(layer: Layer, name: str, groups: list[list[int]]) -> Sampler:
+            if layer not in lookup.classes:
+                return sampler(name, groups)
+            classes = [lookup.class_of[rows[0]] for rows in groups]
+            self.samplers[name] = BalancedSampler(
+                groups, classes, f"{recipe.seed} {name}", starts.get(name, 0)
+            )
             return self.samplers[name]
 
         self._speech = SpeechSampler(recipe, lookup, number, sampler)
-        self._bursts = sampler("bursts", [voice.rows for voice in lookup.bursts])
+        self._bursts = layer_sampler("vocal_burst", "bursts", [voice.rows for voice in lookup.bursts])
         self._bed_weights = bed_weights(recipe, lookup)
         for layer in ("sound_event", "music", "ambience"):
-            if rows := lookup.rows[layer]:
-                sampler(layer, [rows])
+            if lookup.rows[layer]:
+                layer_sampler(layer, layer, lookup.by_class(layer))
 
     def next(self) -> ClipPieces:
         recipe, lookup, scene = self._recipe, self._lookup, self.scene
@@ -152,9 +161,12 @@ class _Block:
     def _take(self, layer: Layer, taken: set[int]) -> int | None:
         if layer not in self.samplers:
             return None
-        row = self.samplers[layer].peek(0, taken)
-        if row in taken and not self._recipe.mix.repeats:
+        sampler, repeats = self.samplers[layer], self._recipe.mix.repeats
+        # A class that has no piece left for this clip keeps its turn for the next.
+        group = sampler.next_group(lambda group: repeats or sampler.peek(group, taken) not in taken)
+        if group is None:
             return None
-        self.samplers[layer].advance(0)
+        row = sampler.peek(group, taken)
+        sampler.advance(group)
         taken.add(row)
         return row

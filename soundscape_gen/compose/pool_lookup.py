@@ -1,18 +1,20 @@
 """A pool's pieces as the composer needs them: by layer, by language and by voice."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.formats.uaap import LAYERS, Layer
+from soundscape_gen.formats.uaap import BED_LAYERS, LAYERS, Layer
+from soundscape_gen.pool.by_label import rows_by_value
 from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.rng import Rng
 
 
 @dataclass(frozen=True, slots=True)
 class SpeakerPieces:
-    """The pieces of one speaker in one language; or the bursts of one speaker and gender."""
+    """The pieces of one speaker in one language; or the bursts of one speaker, gender and balanced class."""
 
     rows: list[int]
     speaker: int
@@ -31,6 +33,15 @@ class PoolLookup:
             rows, most = self.rows[layer], round(seconds * pool.frames_per_s)
             self.too_long[layer] = [row for row in rows if not self.fits(row, most)]
             self.rows[layer] = [row for row in rows if self.fits(row, most)]
+        # For each layer that is balanced, its rows by value. A piece without a value is left out of `rows`.
+        self.classes: dict[Layer, dict[str, list[int]]] = {}
+        for layer, (_, label) in balanced_layers(recipe).items():
+            if classes := rows_by_value(pool, label, self.rows[layer]):
+                self.classes[layer] = classes
+                self.rows[layer] = sorted(chain.from_iterable(classes.values()))
+        self.class_of = {
+            row: value for classes in self.classes.values() for value, rows in classes.items() for row in rows
+        }
         speech = pool.rows("speech")
         # A piece without a speaker's name counts as a speaker of its own.
         speakers = np.where(index["speaker"] == NONE, -2 - np.arange(len(index)), index["speaker"])
@@ -42,9 +53,20 @@ class PoolLookup:
         for (language, speaker), rows in _grouped(speech, index["language"], speakers).items():
             name = None if language == NONE else pool.languages[language]
             self.voices.setdefault(name, []).append(SpeakerPieces(rows, speaker, genders.get(speaker, NONE)))
-        bursts = _grouped(np.array(self.rows["vocal_burst"], int), index["speaker"], index["gender"])
-        self.bursts = [SpeakerPieces(rows, speaker, gender) for (speaker, gender), rows in bursts.items()]
+        self.bursts = [
+            SpeakerPieces(rows, *voice)
+            for some in self.by_class("vocal_burst")
+            for voice, rows in _grouped(np.array(some, int), index["speaker"], index["gender"]).items()
+        ]
         self.burst_speakers = {voice.speaker for voice in self.bursts} - {NONE}
+
+    def by_class(self, layer: Layer) -> list[list[int]]:
+        """The rows of each class. A layer that isn't balanced is one class."""
+        return list(self.classes[layer].values()) if layer in self.classes else [self.rows[layer]]
+
+    def alike(self, layer: Layer, row: int) -> list[int]:
+        """The rows that can take this one's place and leave the balance as it is."""
+        return self.classes[layer][self.class_of[row]] if layer in self.classes else self.rows[layer]
 
     def fits(self, row: int, frames: int) -> bool:
         return self.frames[row] <= frames or row in self.pool.steady
@@ -62,6 +84,16 @@ class PoolLookup:
             if gender != NONE:
                 genders[speaker] = NONE - 1 if speaker in genders else gender
         return genders
+
+
+def balanced_layers(recipe: Recipe) -> dict[Layer, tuple[str, str]]:
+    """The key that balances a layer, and the label that it names."""
+    keys: dict[Layer, tuple[str, str | None]] = {
+        "sound_event": ("sound_event.balance", recipe.sound_event.balance),
+        "vocal_burst": ("vocal_burst.balance", recipe.vocal_burst.balance),
+        **dict.fromkeys(BED_LAYERS, ("bed.balance", recipe.bed.balance)),
+    }
+    return {layer: (key, name) for layer, (key, name) in keys.items() if name}
 
 
 def length_limits(recipe: Recipe) -> dict[Layer, tuple[str, float]]:

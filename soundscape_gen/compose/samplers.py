@@ -80,3 +80,56 @@ class ShuffledSampler:
     def advance(self, group: int) -> None:
         self._order.use(group)
         self._drawn += 1
+
+
+class BalancedSampler:
+    """Like a ShuffledSampler, but each class has as many turns as any other, however many pieces it has.
+
+    `classes` gives the class of each group. In a round, each class has one turn.
+    """
+
+    def __init__(
+        self, groups: Sequence[Sequence[int]], classes: Sequence[str], name: str, start: float = 0
+    ) -> None:
+        members: dict[str, list[int]] = {}
+        for group, value in enumerate(classes):
+            members.setdefault(value, []).append(group)
+        self._members = list(members.values())
+        # For each group: its class, and its number there.
+        self._places = {
+            group: (value, number)
+            for value, some in enumerate(self._members)
+            for number, group in enumerate(some)
+        }
+        self._order = WeightedRoundRobin([1] * len(members), name, start)
+        self._samplers = []
+        for (value, some), turns in zip(members.items(), self._order.turns, strict=True):
+            own = [groups[group] for group in some]
+            self._samplers.append(ShuffledSampler(own, f"{name} {value}", turns / sum(map(len, own))))
+        self._drawn = 0
+
+    @property
+    def rounds(self) -> float:
+        return self._drawn / len(self._members)
+
+    def next_group(self, allowed: Callable[[int], bool]) -> int | None:
+        def first_of(value: int) -> int | None:
+            members = self._members[value]
+            number = self._samplers[value].next_group(lambda number: allowed(members[number]))
+            return None if number is None else members[number]
+
+        value = self._order.first(lambda value: first_of(value) is not None)
+        return None if value is None else first_of(value)
+
+    def peek(self, group: int, taken: Container[int]) -> int:
+        value, number = self._places[group]
+        return self._samplers[value].peek(number, taken)
+
+    def advance(self, group: int) -> None:
+        value, number = self._places[group]
+        self._samplers[value].advance(number)
+        self._order.use(value)
+        self._drawn += 1
+
+
+Sampler = ShuffledSampler | BalancedSampler

@@ -15,6 +15,7 @@ from soundscape_gen.pool import cache
 from soundscape_gen.pool.by_label import check_named_labels
 from soundscape_gen.pool.index import Fetch, Pool, write_pool
 from soundscape_gen.pool.label_rules import cache_tags
+from soundscape_gen.pool.links import find_links
 from soundscape_gen.pool.measure import Measures
 from soundscape_gen.pool.sampling import SourceSample, sample_source, shards_to_open
 from soundscape_gen.pool.scan import ShardScanner
@@ -37,16 +38,18 @@ def open_pool(
     if not recipe.sources:
         raise SoundscapeError("sources: the recipe has none. Add some, or pass --sources DIR.")
     cache.remove_temporary_files()
-    selection = Selection(recipe.partition, excluded, recipe.commercial)
+    selection = Selection(recipe.partition, excluded, recipe.commercial, recipe.format_version)
     store = Store.at(recipe.audio.sample_rate, recipe.pool.threshold_db)
     stamps = [catalogue.open(name).storage.stamp() for name in recipe.sources]
     settings = [
         store.sample_rate,
         recipe.pool.model_dump(),
-        selection.checksum(),
+        selection.checksum,
         recipe.written()["sources"],
         *recipe.columns(),
     ]
+    if deciding := sorted(recipe.deciding_labels()):
+        settings.append(deciding)
     # This pool under today's label rules, and under each earlier version of them.
     names = [_name([settings, stamps, *tag]) for tag in cache_tags(recipe.format_version)]
     pool = None if None in stamps else _cached(names[0], recipe.name, fetch)
@@ -65,7 +68,7 @@ def open_pool(
             if None in stamps:
                 names = [_name([settings, [piece.to_json() for piece, _ in pieces], facts])]
                 pool = _cached(names[0], recipe.name, fetch)
-            pool = pool or Pool(write_pool(names[0], store, pieces, facts), recipe.name, fetch)
+            pool = pool or Pool(write_pool(names[0], store, pieces, facts, deciding), recipe.name, fetch)
     _report(pool)
     check_named_labels(recipe, pool)
     return pool
@@ -119,11 +122,13 @@ def _gather(
     # Every source is listed before any is read, so that a wrong name or a gated repo shows at once.
     shards = [source.storage.shards() for source in sources]
     _announce(list(zip(sources, shards, wanted, strict=True)))
+    if selection.needs_links:
+        selection = replace(selection, links=find_links(catalogue, selection.excluded, progress))
     if workers > 1:
         # Imported once here, for forked workers to share.
         from soundscape_gen.audio import decode, peak, weighting  # noqa: F401
     pieces: dict[str, tuple[PieceInfo, Measures]] = {}
-    reports = {}
+    reports, apart = {}, {}
     with Workers(workers) as processes, progress_bar(None, "pool", " pieces", progress) as bar:
         for source, listed, count in zip(sources, shards, wanted, strict=True):
             scanner = ShardScanner(source, selection, store, processes, bar.update, recipe.format_version)
@@ -134,6 +139,14 @@ def _gather(
             reports[source.name] = _source_report(source, sample, len(fresh))
             if recipe.format_version > 1:
                 reports[source.name]["fields"] = sample.fields
+            apart[source.name] = sample.classes_apart
+    held = {(piece.layer, piece.labels.get("class")) for piece, _ in pieces.values()}
+    for source in sources:
+        if lacking := sorted(name for name in apart[source.name] if (source.layer, name) not in held):
+            reports[source.name]["warnings"].append(
+                f"sources.{source.name}: `partition` or `exclude` leaves no piece of the class "
+                f"{listing(lacking, most=20)}. Keep a larger share, or add pieces from other recordings."
+            )
     return [pieces[name] for name in sorted(pieces)], {"sources": reports}
 
 

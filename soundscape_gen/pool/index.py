@@ -193,10 +193,17 @@ def _footprint(piece: PoolPiece) -> int:
 
 
 def write_pool(
-    name: str, store: Store, pieces: Sequence[tuple[PieceInfo, Measures]], facts: dict[str, Any]
+    name: str,
+    store: Store,
+    pieces: Sequence[tuple[PieceInfo, Measures]],
+    facts: dict[str, Any],
+    deciding: Sequence[str] = (),
 ) -> Path:
-    """`pieces` are sorted by id. Runs that write one pool at once write the same bytes."""
-    files, own = _encoded(store, pieces)
+    """`pieces` are sorted by id. Runs that write one pool at once write the same bytes.
+
+    `deciding` names the labels by which the recipe draws pieces, which the fingerprint then covers.
+    """
+    files, own = _encoded(store, pieces, deciding)
     for file_name, data in files.items():
         cache.write(f"{name}/{file_name}", [data])
     # Last, because a folder without it counts as not there.
@@ -204,7 +211,7 @@ def write_pool(
 
 
 def _encoded(
-    store: Store, pieces: Sequence[tuple[PieceInfo, Measures]]
+    store: Store, pieces: Sequence[tuple[PieceInfo, Measures]], deciding: Sequence[str] = ()
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
     """The contents of a pool's files, and what pool.json says of them."""
     languages = sorted({piece.labels["language"] for piece, _ in pieces if "language" in piece.labels})
@@ -226,6 +233,7 @@ def _encoded(
         identity: list[object] = [piece.id, piece.layer, piece.checksum, piece.speaker, language, gender]
         if piece.derivation and piece.activity:
             identity += [piece.stored_as, piece.activity.segments, piece.activity.steady]
+        identity += map(piece.labels.get, deciding)
         fingerprint.update(json.dumps(identity).encode())
     np.save(index_file, index)
     files = {"pieces.jsonl": lines.getvalue(), "index.npy": index_file.getvalue()}

@@ -34,6 +34,7 @@ class SourceSample:
     warnings: list[str] = field(default_factory=list)
     # The source has more than was wanted.
     has_more: bool = False
+    classes_apart: set[str] = field(default_factory=set)
     # Those of the first rows of each shard.
     fields: list[str] = field(default_factory=list)
 
@@ -56,6 +57,7 @@ def sample_source(scanner: ShardScanner, shards: Sequence[Shard], wanted: int) -
         result.taken += scan.taken
         result.dropped.update(scan.dropped)
         result.faults += scan.faults
+        result.classes_apart.update(scan.classes_apart)
         fields.update(dict.fromkeys(scan.fields))
         result.fields = list(fields)
         absent = {key: names for key, names in absent.items() if key not in scan.present}
@@ -102,7 +104,7 @@ def _cached_scan(scanner: ShardScanner, shard: Shard, start: int, quota: int, se
         source.name,
         source.layer,
         rules,
-        scanner.selection.checksum(),
+        scanner.selection.checksum,
         store.sample_rate,
         store.threshold_db,
         *cache_tags(scanner.recipe_format)[0],

@@ -15,7 +15,7 @@ from soundscape_gen.formats.uaap import BED_LAYERS
 from soundscape_gen.parallel import Workers
 from soundscape_gen.pool.derive import Prepared, Request, add_pieces, by_file
 from soundscape_gen.pool.measure import MAX_PIECE_S, Measures, sustain
-from soundscape_gen.pool.selection import Selection
+from soundscape_gen.pool.selection import KeptApartError, Selection
 from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.catalogue import OpenSource, row_audio
 from soundscape_gen.sources.fields import paths
@@ -50,9 +50,17 @@ class ShardScan:
     # Fields that were seen, and the recipe keys whose fields were among them.
     fields: list[str] = field(default_factory=list)
     present: list[str] = field(default_factory=list)
+    # The classes of the rows that `partition` or `exclude` left out.
+    classes_apart: list[str] = field(default_factory=list)
 
     def drop(self, piece: str, error: DropError) -> None:
         self.dropped[error.reason] = self.dropped.get(error.reason, 0) + 1
+        if (
+            isinstance(error, KeptApartError)
+            and error.class_name
+            and error.class_name not in self.classes_apart
+        ):
+            self.classes_apart.append(error.class_name)
         if error.fault:
             self.faults.append(SkippedPiece(piece, error.reason, error.detail))
 

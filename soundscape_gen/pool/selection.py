@@ -1,6 +1,10 @@
 """Which pieces a recipe lets into its pool, whatever their source."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from soundscape_gen.files import json_checksum
 from soundscape_gen.licences import allows_commercial_use
@@ -8,13 +12,69 @@ from soundscape_gen.rng import fraction
 from soundscape_gen.sources.source import DropError, PieceInfo
 
 
-@dataclass(frozen=True)
-class Identities:
-    """The pieces and speakers of some splits. A piece is known by its id and by its audio's checksum."""
+class Identity(NamedTuple):
+    """What a piece can have in common with others. Its audio is these seconds of the file with `checksum`."""
 
-    pieces: frozenset[str] = frozenset()
-    checksums: frozenset[str] = frozenset()
-    speakers: frozenset[str] = frozenset()
+    id: str
+    speaker: str | None
+    group: str | None
+    checksum: str
+    start_s: float = 0
+    end_s: float | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """Its speaker and its group, as a partition hashes them."""
+        return [name for name in (self.speaker, self.group and f"group\0{self.group}") if name]
+
+    @property
+    def audio_name(self) -> str:
+        return f"{self.checksum} {self.start_s:.3f}"
+
+
+@dataclass
+class Identities:
+    """The pieces, speakers and groups of some splits."""
+
+    pieces: set[str] = field(default_factory=set)
+    # For each file's checksum, the seconds that were used.
+    audio: dict[str, set[tuple[float, float]]] = field(default_factory=dict)
+    speakers: set[str] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+
+    def add(self, piece: Identity) -> None:
+        self.pieces.add(piece.id)
+        self.audio.setdefault(piece.checksum, set()).add((piece.start_s, piece.end_s or math.inf))
+        self.speakers.update(filter(None, [piece.speaker]))
+        self.groups.update(filter(None, [piece.group]))
+
+    def shared_with(self, piece: Identity) -> dict[str, str]:
+        """Which of a `piece`, a `speaker` and a `group` it has in common with these, each with its name."""
+        is_known = piece.id in self.pieces or any(
+            start_s < (piece.end_s or math.inf) and piece.start_s < end_s
+            for start_s, end_s in self.audio.get(piece.checksum, ())
+        )
+        found = {
+            "piece": piece.id if is_known else None,
+            "speaker": piece.speaker if piece.speaker in self.speakers else None,
+            "group": piece.group if piece.group in self.groups else None,
+        }
+        return {kind: name for kind, name in found.items() if name}
+
+
+class Links(NamedTuple):
+    """By piece id: the name that its set of linked pieces is hashed by, and the sets that `exclude` bars."""
+
+    names: Mapping[str, str]
+    barred: frozenset[str]
+
+
+class KeptApartError(DropError):
+    """`partition` or `exclude` leaves a piece out."""
+
+    def __init__(self, reason: str, piece: PieceInfo) -> None:
+        super().__init__(reason, fault=False)
+        self.class_name = piece.labels.get("class")
 
 
 @dataclass(frozen=True)
@@ -22,23 +82,48 @@ class Selection:
     partition: tuple[float, float]
     excluded: Identities
     commercial: bool
+    format_version: int = 1
+    links: Links = field(default_factory=lambda: Links({}, frozenset()))
+
+    @property
+    def needs_links(self) -> bool:
+        return self.format_version > 1 and (self.partition != (0, 1) or bool(self.excluded.pieces))
 
     def check(self, piece: PieceInfo) -> None:
-        """Raises DropError. The partition takes no seed, so that it holds between any two recipes."""
+        """Raises DropError. It is asked before the piece has its checksum, and again after."""
         if self.commercial and not allows_commercial_use(piece.labels.get("license")):
             raise DropError("commercial", fault=False)
         if piece.layer == "room":
             return
-        if not self.partition[0] <= fraction("partition", piece.speaker or piece.id) < self.partition[1]:
-            raise DropError("partition", fault=False)
-        excluded = self.excluded
-        if (
-            piece.id in excluded.pieces
-            or piece.checksum in excluded.checksums
-            or piece.speaker in excluded.speakers
-        ):
-            raise DropError("exclude", fault=False)
+        identity = Identity(piece.id, piece.speaker, piece.labels.get("group"), piece.checksum)
+        # The hash takes no seed, so that a partition holds between any two recipes.
+        low, high = self.partition
+        inside = [low <= fraction("partition", name) < high for name in self._hashed_names(identity)]
+        if not all(inside):
+            raise KeptApartError("in two partitions" if any(inside) else "partition", piece)
+        is_listed = piece.id in self.links.names
+        if piece.id in self.links.barred or (not is_listed and self.excluded.shared_with(identity)):
+            raise KeptApartError("exclude", piece)
 
+    def _hashed_names(self, piece: Identity) -> list[str]:
+        if self.format_version == 1:
+            return [piece.speaker or piece.id]
+        if piece.id in self.links.names:
+            return [self.links.names[piece.id]]
+        # Its source wasn't listed. What else it is linked to is unknown, so all its names must agree.
+        return piece.names or ([piece.audio_name] if piece.checksum else [])
+
+    @cached_property
     def checksum(self) -> str:
-        excluded = [sorted(names) for names in vars(self.excluded).values()]
-        return json_checksum([self.partition, self.commercial, excluded])
+        excluded = self.excluded
+        names = [sorted(excluded.pieces), sorted(excluded.audio), sorted(excluded.speakers)]
+        what: list[object] = [self.partition, self.commercial, names]
+        if self.needs_links:
+            spans = [repr(sorted(excluded.audio[checksum])) for checksum in names[1]]
+            what += [
+                spans,
+                sorted(excluded.groups),
+                sorted(self.links.names.items()),
+                sorted(self.links.barred),
+            ]
+        return json_checksum(what)

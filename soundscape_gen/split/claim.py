@@ -86,7 +86,7 @@ def differences(recipe: Recipe, about: SplitHeader, other: ExistingSplit) -> lis
     found = [f"{key} is {theirs.get(key)}, not {ours.get(key)}" for key in keys]
     fingerprints = about.pool_fingerprint, other.about.pool_fingerprint
     if fingerprints[0] != fingerprints[1]:
-        found.append("its pool has other pieces, or other speakers, languages or genders for them")
+        found.append("its pool has other pieces, or other speakers, languages, genders or classes for them")
     return found
 
 

@@ -12,7 +12,7 @@ from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
 from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.pool.selection import Identities
 from soundscape_gen.split.checks.clip import ClipCheck
-from soundscape_gen.split.identities import identities_of
+from soundscape_gen.split.identities import identities_of, identity_of
 from soundscape_gen.split.layout import ANSWERS, CARD, CORRECTIONS, MANIFEST, PLANS, RECIPE, WORK, clip_files
 from soundscape_gen.split.manifest import Manifest, NewerFormatError, read_manifest
 
@@ -134,10 +134,8 @@ class _Walk:
         self._files.update(self._manifest.layout.files([plan]))
         for other, theirs in self._apart.items():
             for event in plan.events:
-                if event.source in theirs.pieces or event.checksum in theirs.checksums:
-                    self._shared.setdefault((other, "piece"), set()).add(event.source)
-                if event.source_speaker and event.source_speaker in theirs.speakers:
-                    self._shared.setdefault((other, "speaker"), set()).add(event.source_speaker)
+                for kind, name in theirs.shared_with(identity_of(event)).items():
+                    self._shared.setdefault((other, kind), set()).add(name)
 
     def _lines(self, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
         try:

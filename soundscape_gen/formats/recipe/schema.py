@@ -4,7 +4,7 @@ from functools import reduce
 from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from soundscape_gen.errors import suggestion
 from soundscape_gen.formats.key import EVENT_FIELDS, LABELS, SEGMENTS
@@ -33,6 +33,18 @@ Level = Annotated[Distribution, Within(-40, 20)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 # Names with their weights, also as {choice: ...}; or one name.
 _Weights = dict[str, float] | dict[Literal["choice"], dict[str, float]] | str | None
+
+
+def _own_spelling(name: str) -> str:
+    """`Class` is the label `class`, as it is in a table's header."""
+    if not plain_name(name):
+        raise ValueError("a name is empty")
+    return next((own for own in (*LABELS, "speaker", SEGMENTS) if plain_name(own) == plain_name(name)), name)
+
+
+# A label, or any column of a source.
+LabelName = Annotated[str, AfterValidator(_own_spelling)]
+_BALANCE = "`class`, or another label or column: each of its values plays equally often"
 
 
 def mp3_bitrates(sample_rate: int) -> tuple[int, ...]:
@@ -118,6 +130,7 @@ class VocalBurstSettings(Section):
     gap: Pause = setting({"uniform": [0.1, 0.6]}, "Seconds between the turn and the burst.")
     max_length: Length = setting(5, "In seconds. A longer burst is cut if it is steady, or else not used.")
     level_db: Level = setting({"uniform": [-4, 0]}, "The level of each burst.")
+    balance: LabelName | None = setting(None, f"{_BALANCE}, as far as the voices allow.", since=2)
 
 
 class SoundEventSettings(Section):
@@ -127,6 +140,7 @@ class SoundEventSettings(Section):
     per_minute: Annotated[Distribution, Within(0, 120)] = setting(0, "Further events, for each minute.")
     max_length: Length = setting(10, "In seconds. A longer event is cut if it is steady, or else not used.")
     level_db: Level = setting({"uniform": [-10, 3]}, "The level of each event.")
+    balance: LabelName | None = setting(None, f"{_BALANCE}.", since=2)
 
 
 class BedSettings(Section):
@@ -144,6 +158,7 @@ class BedSettings(Section):
     crossfade: Pause = setting(1, "Seconds of crossfade where it loops.")
     duck_db: Annotated[Distribution, Within(0, 40)] = setting(0, "How far it dips under speech.")
     duck_ramp: Length = setting(0.25, "Seconds that the dip takes, before and after a turn.")
+    balance: LabelName | None = setting(None, f"{_BALANCE}, within each kind of bed.", since=2)
 
     @field_validator("kind", mode="before", json_schema_input_type=_Weights)
     @classmethod
@@ -202,19 +217,12 @@ class KeySettings(Section):
     def _free_names(cls, names: list[str]) -> list[str]:
         taken = {plain_name(name): name for name in EVENT_FIELDS}
         for name in names:
-            if not plain_name(name):
-                raise ValueError("a name is empty")
             if field := taken.get(plain_name(name)):
                 raise ValueError(
                     f"UAAP has a field {field!r} already. To add a column of that name, list it as "
                     f"source_{field}, and give its source `fields: {{source_{field}: {name}}}`"
                 )
         return list(dict.fromkeys(map(_own_spelling, names)))
-
-
-def _own_spelling(name: str) -> str:
-    """`Class` is the label `class`, as it is in a table's header."""
-    return next((own for own in (*LABELS, "speaker", SEGMENTS) if plain_name(own) == plain_name(name)), name)
 
 
 class OutputSettings(Section):
@@ -239,9 +247,9 @@ class Recipe(Section):
     split: str = setting("test", "The split's name in the dataset card.", pattern=r"^\w+$", max_length=100)
     pool: PoolSettings = setting({}, "Which pieces the clips draw on.")
     partition: tuple[Fraction, Fraction] = setting(
-        [0, 1], "Keep pieces whose hashed speaker, or id, is in here."
+        [0, 1], "Keep pieces whose hashed speaker, group or audio is in here."
     )
-    exclude: list[str] = setting([], "Splits whose pieces and speakers must not appear in this one.")
+    exclude: list[str] = setting([], "Splits whose pieces, speakers and groups must not appear in this one.")
     commercial: bool = setting(False, "Use only pieces whose licence is known to allow commercial use.")
     sources: dict[str, SourceConfig] = setting({}, "Where pieces come from, by a name of your choice.")
     speech: SpeechSettings = setting({}, "Turns of speech.")
@@ -355,7 +363,8 @@ class Recipe(Section):
 
     def deciding_labels(self) -> dict[str, str]:
         """The labels and columns by which pieces are drawn, each with a key that names it."""
-        return {}
+        balanced = ("bed", "vocal_burst", "sound_event")
+        return {name: f"{key}.balance" for key in balanced if (name := getattr(self, key).balance)}
 
     def named_labels(self) -> dict[str, str]:
         """Those, and the ones that go into the keys. Some source must have each."""
