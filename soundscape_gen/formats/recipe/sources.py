@@ -1,18 +1,23 @@
 """The `sources` section: where pieces come from, what their fields mean, and which to keep."""
 
+import os
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from soundscape_gen.formats.recipe.section import Section, setting
 from soundscape_gen.formats.uaap import Layer
+from soundscape_gen.paths import local_path
 
 BUILTIN = "builtin:"
 # What a filter can ask of the audio: its audible seconds, and the share of them within 20 dB of the loudest.
 MEASURES = ("length", "sustain")
+# The columns that choose a part of a file.
+PART_FIELDS = ("start", "end", "duration", "channel")
 # What `fields` can name besides labels and columns.
-ROW_FIELDS = ("file_name", "audio")
+ROW_FIELDS = ("file_name", "audio", *PART_FIELDS)
+Layout = Literal["folders", "librispeech", "kaldi", "lhotse"]
 
 
 def _as_list(given: Any) -> Any:
@@ -57,6 +62,9 @@ Filter = dict[str, Annotated[Condition, BeforeValidator(_as_condition, json_sche
 class SourceConfig(Section):
     layer: Layer | None = setting(None, "The layer that its pieces fill. By default, the source's name.")
     folder: str | None = setting(None, "A folder with metadata.jsonl or metadata.csv, or with shards.")
+    layout: Layout | None = setting(None, "How the folder is laid out, if it has no table.", since=2)
+    table: str | None = setting(None, "Any table or manifest, as a path from `folder`.", since=2)
+    audio_root: str | None = setting(None, "Where its file names start, as a path from `folder`.", since=2)
     dataset: str | None = setting(None, "A Hub dataset, as owner/name.", pattern=r"^\w[\w.-]*/\w[\w.-]*$")
     revision: str | None = setting(None, "The dataset's branch, tag or commit.")
     files: Texts | None = setting(None, "Patterns for the dataset's shards, such as EN/*.tar.")
@@ -64,6 +72,7 @@ class SourceConfig(Section):
     split: str | None = setting(None, "A split, as `datasets` names it, in place of `files`.")
     python: Literal[True] | None = setting(None, "Its pieces are passed from Python.")
     fields: dict[str, Texts] = setting({}, "For a label, the field that holds it, or several to try in turn.")
+    ignore: Texts = setting([], "Columns that look like times or a channel of the file, and aren't.", since=2)
     labels: dict[str, str] = setting({}, "Labels for the pieces that have none of their own.")
     filter: Filter = setting(
         {}, "Conditions on labels, on fields, and on the measures `length` and `sustain`."
@@ -77,6 +86,15 @@ class SourceConfig(Section):
         False, "Take all that is audible in a recording for its sound, as for ambience.", since=2
     )
 
+    @field_validator("table", "audio_root", mode="before")
+    @classmethod
+    def _from_folder(cls, given: Any, info: ValidationInfo) -> Any:
+        """So that the recipe that a split stores holds no absolute path."""
+        if not isinstance(given, str | os.PathLike):
+            return given
+        path, folder = local_path(str(given).replace("\\", "/")), info.data.get("folder")
+        return os.path.relpath(path, folder) if folder and path.is_absolute() else path.as_posix()
+
     @model_validator(mode="after")
     def _one_place(self) -> Self:
         if sum(place is not None for place in (self.folder, self.dataset, self.python)) != 1:
@@ -85,6 +103,12 @@ class SourceConfig(Section):
             raise ValueError("`revision`, `config` and `split` go with `dataset`")
         if self.files and (self.config or self.split or self.python):
             raise ValueError("`files` doesn't go with `config`, `split` or `python`")
+        if (self.layout or self.table or self.audio_root) and (self.files or not self.folder):
+            raise ValueError("`layout`, `table` and `audio_root` go with `folder`, and not with `files`")
+        if self.layout in ("folders", "librispeech") and self.audio_root:
+            raise ValueError(f"`layout: {self.layout}` takes no `audio_root`: name that folder in `folder`")
+        if self.table and self.layout not in (None, "lhotse"):
+            raise ValueError(f"`layout: {self.layout}` reads no `table`; give one of the two")
         for name in self.filter.keys() & set(MEASURES):
             if self.filter[name].model_dump(exclude_none=True).keys() - {"min", "max"}:
                 raise ValueError(f"filter.{name} takes `min` and `max`")
