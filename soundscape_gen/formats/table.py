@@ -44,7 +44,9 @@ def read_table(data: bytes, where: str, key_names: Sequence[str]) -> Iterator[Ta
     if "\0" in text:
         raise SoundscapeError(f"{where}: not text: it holds null bytes. Save the table again, as UTF-8.")
     stream = io.StringIO(text.removesuffix("\x1a"), newline=None)
-    return _csv_rows(stream, where, key_names) if where.lower().endswith("sv") else _json_rows(stream)
+    name = where.lower().removesuffix(".gz")
+    is_csv = name.endswith("sv") or (name.endswith(".txt") and not re.match(r"\s*[{\[]", text))
+    return _csv_rows(stream, where, key_names) if is_csv else _json_rows(stream)
 
 
 def check_table_size(size: int, where: str) -> None:

@@ -133,6 +133,9 @@ def _gather(
         for source, listed, count in zip(sources, shards, wanted, strict=True):
             scanner = ShardScanner(source, selection, store, processes, bar.update, recipe.format_version)
             sample = sample_source(scanner, listed, count)
+            sample.warnings += [
+                f"sources.{source.name}: {one}" for one in source.storage.warnings(sample.fields)
+            ]
             fresh = [(piece, measures) for piece, measures in sample.taken if piece.id not in pieces]
             sample.dropped += {"in another source": len(sample.taken) - len(fresh)}
             pieces.update((piece.id, (piece, measures)) for piece, measures in fresh)

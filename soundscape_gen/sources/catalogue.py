@@ -62,20 +62,27 @@ class Catalogue:
         return OpenSource(name, layer, config, storage, labeller)
 
     def _storage(self, name: str, config: SourceConfig) -> Source:
-        seed = self.recipe.pool.seed
+        seed, layer, version = self.recipe.pool.seed, self.recipe.layer_of(name), self.recipe.format_version
         if config.python:
             if name not in self.objects:
                 raise SoundscapeError(f"sources.{name}: its pieces come from Python. Pass them as `pieces`.")
-            return MemorySource(name, config, self.objects[name], seed)
-        folder, is_room = self._folder(name, config), self.recipe.layer_of(name) == "room"
-        if config.folder and folder and not config.files and (is_room or metadata_files(folder)):
-            return FolderSource(name, config, folder, seed)
+            return MemorySource(name, config, self.objects[name], seed, version)
+        folder = self._folder(name, config)
+        is_listed = layer == "room" or config.layout or config.table or config.audio_root
+        if config.folder and folder and not config.files and (is_listed or metadata_files(folder)):
+            return FolderSource(name, config, folder, seed, layer, version)
         if folder:
             opener = partial(Repository.in_folder, folder)
         else:
             opener = partial(Repository.on_hub, str(config.dataset), config.revision)
         return DatasetSource(
-            name, config, folder, seed, self._repositories.setdefault(opener.args, cache(opener))
+            name,
+            config,
+            folder,
+            seed,
+            layer,
+            version,
+            self._repositories.setdefault(opener.args, cache(opener)),
         )
 
     def _folder(self, name: str, config: SourceConfig) -> Path | None:

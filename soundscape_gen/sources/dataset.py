@@ -12,12 +12,17 @@ from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.pointers import pointer_problem
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.formats.table import check_table_size
+from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.rng import fraction
 from soundscape_gen.sources import tar
-from soundscape_gen.sources.folder import folder_stamp
-from soundscape_gen.sources.listing import METADATA_NAMES, listed_rows
+from soundscape_gen.sources.layouts.entries import rows_of
+from soundscape_gen.sources.layouts.recognise import recipe_lines
+from soundscape_gen.sources.layouts.table import METADATA_NAMES, read_listing
+from soundscape_gen.sources.parts import part_columns, with_parts
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import MAX_MEMBER_BYTES, DropError, Row, Shard
+from soundscape_gen.sources.stamps import folder_stamp
+from soundscape_gen.sources.upstream import UPSTREAM
 
 # A dataset that is stored in two of these ways is read in the one listed first.
 _KINDS = (tar.SUFFIXES, (".parquet",), (".arrow",), METADATA_NAMES)
@@ -30,6 +35,8 @@ class DatasetSource:
     # Where the files are, unless they are on the Hub.
     folder: Path | None
     seed: int
+    layer: Layer
+    format_version: int
     # Shared by the sources that read one dataset, so that it is listed once.
     open_repository: Callable[[], Repository]
 
@@ -62,6 +69,11 @@ class DatasetSource:
         where = {"dataset": self.config.dataset, "revision": self.repository.commit}
         return f"{self.config.dataset}/{shard.name}/{row.name}", {**where, **origin}
 
+    def warnings(self, fields: Sequence[str]) -> list[str]:
+        if self.config.dataset in UPSTREAM:
+            return []
+        return part_columns(fields, self.config).warnings(self.format_version)
+
     def _shard_names(self) -> list[str]:
         everything = names = list(self.repository.files)
         if patterns := self.config.files:
@@ -72,6 +84,10 @@ class DatasetSource:
             if shards := [name for name in names if name.lower().endswith(suffixes)]:
                 return shards
         where = self.config.dataset or self.folder
+        if self.config.folder and self.folder and (lines := recipe_lines(self.name, self.layer, self.folder)):
+            raise SoundscapeError(
+                f"sources.{self.name}: {where} has no metadata.jsonl or metadata.csv. {lines}"
+            )
         among = f" that matches {listing(patterns)}" if patterns else ""
         examples = {posixpath.dirname(name) or name: name for name in reversed(everything)}
         raise SoundscapeError(
@@ -106,16 +122,19 @@ class DatasetSource:
     def _shard(self, name: str) -> Shard:
         files = self.repository.files
         if not name.lower().endswith(METADATA_NAMES):
-            return Shard(name, partial(self._rows, name), files[name]["size"], self.repository.version)
+            read: Callable[[int], Iterator[Row]] = partial(self._rows, name)
+            # The upstream datasets are known to hold each piece already cut.
+            if self.config.dataset not in UPSTREAM:
+                read = with_parts(read, self.config, self.format_version)
+            return Shard(name, read, files[name]["size"], self.repository.version)
         check_table_size(files[name]["size"], name)
         folder = posixpath.dirname(name)
 
         @cache
         def rows() -> list[Row]:
             where = f"{self.config.dataset or self.folder}/{name}"
-            return listed_rows(
-                self.repository.read(name), where, self.config, self.seed, partial(self._file, folder)
-            )
+            listed = read_listing(self.repository.read(name), where, self.config, self.format_version)
+            return rows_of(listed.entries, self.seed, partial(self._file, folder))
 
         size = sum(details["size"] for path, details in files.items() if path.startswith(folder))
         return Shard(
@@ -141,11 +160,14 @@ class DatasetSource:
                 read = columnar.parquet_rows if name.lower().endswith(".parquet") else columnar.arrow_rows
                 yield from read(file, start, self.config.fields.get("audio", []), partial(self._file, ""))
 
-    def _file(self, folder: str, name: str) -> bytes:
+    def _file(self, folder: str, name: str) -> bytes | Path:
         """Only a file in the dataset's own listing is ever opened."""
         path = posixpath.join(folder, name)
         if path not in self.repository.files:
             raise DropError("missing", "the dataset has no such file")
+        # By its path, a long file is decoded once for all of its parts.
+        if self.folder and self.format_version > 1:
+            return self.folder / path
         if self.repository.files[path]["size"] > MAX_MEMBER_BYTES:
             raise DropError("too large", "over the limit of 128 MB for a dataset's piece")
         return self.repository.read(path)

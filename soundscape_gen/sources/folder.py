@@ -1,52 +1,38 @@
-"""A folder of recordings with a metadata table."""
+"""A folder of recordings, with a table or in the layout of a known corpus."""
 
-import hashlib
 import logging
 import os
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from soundscape_gen.errors import SoundscapeError, counted, listing, suggestion
 from soundscape_gen.formats.recipe.sources import SourceConfig
-from soundscape_gen.formats.table import check_table_size
-from soundscape_gen.rng import fraction
-from soundscape_gen.sources.listing import METADATA_NAMES, listed_rows, rows_from
-from soundscape_gen.sources.source import DropError, Row, Shard
+from soundscape_gen.formats.uaap import Layer
+from soundscape_gen.sources.fields import ABSENT, as_text, lookup
+from soundscape_gen.sources.layouts import class_folders, kaldi, lhotse, librispeech, table
+from soundscape_gen.sources.layouts.audio_files import AudioFiles, loose, normal
+from soundscape_gen.sources.layouts.entries import AUDIO_SUFFIXES, Entry, Listing, read_bytes, rows_of
+from soundscape_gen.sources.layouts.recognise import tables_in
+from soundscape_gen.sources.placeholders import is_placeholder
+from soundscape_gen.sources.source import DropError, Row, Shard, rows_from
+from soundscape_gen.sources.stamps import files_stamp, folder_stamp
 
 log = logging.getLogger(__name__)
 
-_AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
+_FORMAT_1_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
+_READERS = {
+    "folders": class_folders.read_listing,
+    "librispeech": librispeech.read_listing,
+    "kaldi": kaldi.read_listing,
+}
+_VOICED = ("speech", "vocal_burst")
 
 
 def metadata_files(folder: Path) -> list[Path]:
     found = {name.lower(): name for name in os.listdir(folder) if name[:9].lower() == "metadata."}  # noqa: PTH208
-    return [folder / found[name] for name in METADATA_NAMES if name in found]
-
-
-def folder_stamp(folder: Path) -> str:
-    """A digest of the names, sizes and times of all files below. The change time can't be set back."""
-    lines = []
-    waiting, visited = [str(folder)], set()
-    while waiting:
-        path = waiting.pop()
-        if (real := os.path.realpath(path)) in visited:
-            continue
-        visited.add(real)
-        with os.scandir(path) as entries:
-            for entry in entries:
-                try:
-                    if entry.is_dir():
-                        if os.access(entry.path, os.R_OK | os.X_OK):
-                            waiting.append(entry.path)
-                        continue
-                    status = entry.stat()
-                except OSError:
-                    # A broken link: it is reported if the table lists it.
-                    continue
-                lines.append(f"{entry.path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
-    return hashlib.sha256("\n".join(sorted(lines)).encode(errors="surrogateescape")).hexdigest()
+    return [folder / found[name] for name in table.METADATA_NAMES if name in found]
 
 
 @dataclass
@@ -55,49 +41,153 @@ class FolderSource:
     config: SourceConfig
     folder: Path
     seed: int
+    layer: Layer
+    format_version: int
     remote = False
 
     def stamp(self) -> str:
-        return folder_stamp(self.folder)
+        """Only a source that may have files outside its folder is listed for this."""
+        stamp = folder_stamp(self.folder)
+        if self.format_version == 1 or not self._may_reach_outside():
+            return stamp
+        return stamp + files_stamp(path for path in self.files() if not path.is_relative_to(self.folder))
+
+    def files(self) -> Iterator[Path]:
+        """Its tables, and the recordings that they list."""
+        yield from self._listing.tables
+        yield from filter(None, map(self._search, self._listed_files))
 
     def shards(self) -> Sequence[Shard]:
-        if not metadata_files(self.folder):
-            return [Shard("", rows_from(self._unlisted_rows()), shuffled=True)]
-        table, *others = metadata_files(self.folder)
-        for other in others:
-            log.warning("%s is not read, because %s is beside it.", other, table.name)
-        check_table_size(table.stat().st_size, str(table))
-        rows = listed_rows(table.read_bytes(), table.as_posix(), self.config, self.seed, self._find)
-        return [Shard("", rows_from(rows), shuffled=True)]
+        if self.format_version > 1 and (problem := self._all_missing()):
+            raise SoundscapeError(f"sources.{self.name}: {problem}")
+        return [Shard("", rows_from(self._rows), shuffled=True)]
 
     def identify(self, shard: Shard, row: Row) -> tuple[str, dict[str, str | None]]:
         return f"{self.name}/{row.name}", {}
 
-    def _unlisted_rows(self) -> list[Row]:
-        """Impulse responses need no labels, and so no table."""
-        paths = [path for path in self.folder.rglob("[!.]*") if path.suffix.lower() in _AUDIO_SUFFIXES]
-        names = sorted(
-            (path.relative_to(self.folder).as_posix() for path in paths),
-            key=lambda name: fraction(self.seed, "pool", name),
-        )
-        return [Row(name, position, {}, self.folder / name) for position, name in enumerate(names)]
+    def warnings(self, fields: Sequence[str]) -> list[str]:
+        warnings = [*self._listing.warnings, *self._speaker_warning()]
+        if self.format_version == 1 and (problem := self._all_missing()):
+            warnings.append(f"{problem} That takes the line `format_version: 2`.")
+        overlapped = sum(row.fields.get("overlapped") is True for row in self._rows)
+        if overlapped and "overlapped" not in self.config.filter:
+            warnings.append(
+                f"{overlapped:,} rows overlap another row of their file, whose sound their keys won't name. "
+                "`filter: {overlapped: {none_of: 'true'}}` leaves them out."
+            )
+        return warnings
 
-    def _find(self, name: str) -> Path:
-        if os.path.isfile(path := self.folder / name):  # noqa: PTH113 - Path.is_file raises on a long name.
+    @cached_property
+    def _listing(self) -> Listing:
+        if self.config.layout == "lhotse":
+            return lhotse.read_listing(self.folder, self._table)
+        if self.config.layout:
+            return _READERS[self.config.layout](self.folder)
+        if self._table is None:
+            return self._impulse_responses()
+        where = self._table.as_posix()
+        found = table.read_listing(read_bytes(self._table), where, self.config, self.format_version)
+        if not self.config.table:
+            for other in metadata_files(self.folder)[1:]:
+                log.warning("%s is not read, because %s is beside it.", other, self._table.name)
+        return replace(found, tables=[self._table])
+
+    @cached_property
+    def _table(self) -> Path | None:
+        if self.config.table is None:
+            found = [] if self.config.layout else metadata_files(self.folder)
+            if not found and not self.config.layout and self.layer != "room":
+                raise SoundscapeError(
+                    f"sources.{self.name}: {self.folder} has no metadata file. Name its `table`."
+                )
+            return found[0] if found else None
+        if not os.path.isfile(path := normal(self.folder / self.config.table)):  # noqa: PTH113
+            known = tables_in(self.folder)
+            hint = suggestion(self.config.table, known) if known else "Give its path from `folder`."
+            raise SoundscapeError(f"sources.{self.name}.table: {path} is not a file. {hint}")
+        return path
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        entries = self._listing.entries
+        # A recipe's own label outranks what a layout assumes.
+        assumed = {
+            name: text for name, text in self._listing.assumed.items() if name not in self.config.labels
+        }
+        if self.format_version > 1:
+            entries = [replace(one, fields=assumed | self._group(one) | one.fields) for one in entries]
+        return rows_of(entries, self.seed, self._find)
+
+    def _group(self, entry: Entry) -> dict[str, str]:
+        """Sounds cut from one recording share its background, so a partition keeps them together."""
+        if not entry.span or self.layer in _VOICED or lookup(entry.fields, "group") is not ABSENT:
+            return {}
+        return {"group": entry.fields["recording"] if self.config.layout else entry.name.split("#")[0]}
+
+    def _impulse_responses(self) -> Listing:
+        """They need no labels, and so no table."""
+        suffixes = _FORMAT_1_SUFFIXES if self.format_version == 1 else AUDIO_SUFFIXES
+        paths = [path for path in self.folder.rglob("[!.]*") if path.suffix.lower() in suffixes]
+        names = [path.relative_to(self.folder).as_posix() for path in paths]
+        return Listing([Entry(name, name, name) for name in names])
+
+    def _may_reach_outside(self) -> bool:
+        if self.config.layout or self.config.table or self.config.audio_root or self._table is None:
+            return True
+        with self._table.open("rb") as file:
+            return table.NEMO_FIELD.encode() in file.read(2**16).replace(b"\0", b"")
+
+    @cached_property
+    def _listed_files(self) -> list[str]:
+        return list(dict.fromkeys(one.file for one in self._listing.entries if one.file and not one.problem))
+
+    @cached_property
+    def _audio(self) -> AudioFiles:
+        root = normal(self.folder / self.config.audio_root) if self.config.audio_root else None
+        return AudioFiles(self.folder, root, self._listing)
+
+    def _all_missing(self) -> str | None:
+        files = self._listed_files
+        if not files or any(map(self._search, files)):
+            return None
+        return (
+            f"none of the {counted(len(files), 'file')} that it lists was found, such as {files[0]:.200}. "
+            + self._audio.way_out(files[0])
+        )
+
+    def _speaker_warning(self) -> list[str]:
+        names = self.config.fields.get("speaker", ["speaker", "speaker_id", "client_id"])
+        given = (as_text(lookup(row.fields, name)) for row in self._rows for name in names)
+        found = (
+            [text for text in given if text and is_placeholder("speaker", text)]
+            if self.layer in _VOICED
+            else []
+        )
+        if not found:
+            return []
+        start = f"the speaker of {counted(len(found), 'row')} is {listing(map(repr, sorted(set(found))))}"
+        if self.format_version == 1:
+            return [f"{start}, which format 1 takes for one person. Add the line `format_version: 2`."]
+        return [f"{start}, which names nobody, so each counts as a person of its own."]
+
+    def _find(self, file: str) -> Path:
+        if self.format_version > 1:
+            return self._audio.find(file)
+        if (path := self._search(file)) is None:
+            raise DropError("missing", "no such file")
+        return path
+
+    def _search(self, file: str) -> Path | None:
+        if self.format_version > 1:
+            return self._audio.search(file)
+        if os.path.isfile(path := self.folder / file):  # noqa: PTH113 - Path.is_file raises on a long name.
             return path
-        if len(matches := self._by_loose_name.get(_loose(name), [])) == 1:
-            return matches[0]
-        raise DropError("missing", "no such file")
+        return matches[0] if len(matches := self._by_loose_name.get(loose(file), [])) == 1 else None
 
     @cached_property
     def _by_loose_name(self) -> dict[str, list[Path]]:
-        """A table made on Windows or macOS may differ from the disk in letter case or Unicode form."""
         found: dict[str, list[Path]] = {}
         for path in self.folder.rglob("*"):
             if path.is_file():
-                found.setdefault(_loose(path.relative_to(self.folder).as_posix()), []).append(path)
+                found.setdefault(loose(path.relative_to(self.folder).as_posix()), []).append(path)
         return found
-
-
-def _loose(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

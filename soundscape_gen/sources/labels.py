@@ -13,6 +13,7 @@ from soundscape_gen.formats.uaap import AGE_GROUPS, SPEAKING_RATES, Layer
 from soundscape_gen.languages import format_1_language_code, language_code
 from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
 from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup
+from soundscape_gen.sources.placeholders import stated_label
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import DropError
 from soundscape_gen.sources.upstream import UPSTREAM, Derive
@@ -68,6 +69,8 @@ def normal_label(label: str, value: Any, format_version: int = 1) -> str | None:
         return None
     # In a column of the user's own, "none" may well be a value.
     if label in LABELS and label != "transcription" and text.lower() in _NOT_GIVEN:
+        return None
+    if format_version > 1 and label in (*LABELS, "speaker") and (text := stated_label(label, text)) is None:
         return None
     if label == "speaking_rate":
         return _SPEAKING_RATES.get(plain_name(text))

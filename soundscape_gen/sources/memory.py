@@ -13,9 +13,9 @@ from soundscape_gen.formats.key import LABELS
 from soundscape_gen.formats.recipe.sources import SourceConfig
 from soundscape_gen.formats.uaap import LAYERS
 from soundscape_gen.rng import Rng, fraction
-from soundscape_gen.sources.listing import rows_from
+from soundscape_gen.sources.parts import part_columns, with_parts
 from soundscape_gen.sources.records import record_row
-from soundscape_gen.sources.source import Channels, DropError, RawAudio, Row, Shard
+from soundscape_gen.sources.source import Channels, DropError, RawAudio, Row, Shard, rows_from
 
 _BATCH_ROWS = 8
 
@@ -86,6 +86,7 @@ class MemorySource:
     config: SourceConfig
     given: Any
     seed: int
+    format_version: int
     remote = False
 
     def stamp(self) -> None:
@@ -98,10 +99,18 @@ class MemorySource:
             raise SoundscapeError(
                 f"pieces[{self.name!r}] has several splits. Pass one, as in dataset['train']."
             )
-        return [Shard("", self._dataset_rows, shuffled=hasattr(self.given, "num_rows"))]
+        rows = with_parts(self._dataset_rows, self.config, self.format_version)
+        return [Shard("", rows, shuffled=hasattr(self.given, "num_rows"))]
 
     def identify(self, shard: Shard, row: Row) -> tuple[str, dict[str, str | None]]:
         return f"{self.name}/{row.name}", {}
+
+    def warnings(self, fields: Sequence[str]) -> list[str]:
+        return (
+            []
+            if isinstance(self.given, list)
+            else part_columns(fields, self.config).warnings(self.format_version)
+        )
 
     def _piece_rows(self) -> list[Row]:
         pieces: dict[str, Piece] = {}

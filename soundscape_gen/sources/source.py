@@ -58,6 +58,10 @@ class Row:
     channel: int | None = None
 
 
+def rows_from(rows: list[Row]) -> Callable[[int], Iterator[Row]]:
+    return lambda start: iter(rows[start:])
+
+
 @dataclass(frozen=True)
 class Shard:
     name: str
@@ -116,3 +120,6 @@ class Source(Protocol):
 
     def identify(self, shard: Shard, row: Row) -> tuple[str, dict[str, str | None]]:
         """A row's stable id, and its origin."""
+
+    def warnings(self, fields: Sequence[str]) -> list[str]:
+        """What a user should know of how it was read. `fields` are those seen in its rows."""

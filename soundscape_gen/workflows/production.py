@@ -18,8 +18,8 @@ from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
-from soundscape_gen.sources.catalogue import Catalogue, row_audio
-from soundscape_gen.sources.source import DropError
+from soundscape_gen.sources.catalogue import Catalogue
+from soundscape_gen.sources.folder import FolderSource
 from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import clip_files
 from soundscape_gen.workflows.audible import AudibleClips
@@ -107,7 +107,7 @@ def produce(job: Job, engine: Engine, progress: bool) -> None:
 
 
 def source_files(catalogue: Catalogue) -> Iterator[Path]:
-    """The local sources' folders, and the recordings and shards in them, which no output may replace."""
+    """The local sources' folders, and their tables, recordings and shards, which no output may replace."""
     for name in catalogue.recipe.sources:
         # A split can be rebuilt from the cache when its sources are gone.
         with suppress(SoundscapeError):
@@ -115,13 +115,10 @@ def source_files(catalogue: Catalogue) -> Iterator[Path]:
             if not (folder := getattr(storage, "folder", None)):
                 continue
             yield folder
-            for shard in storage.shards():
-                if shard.name:
-                    yield folder / shard.name
-                for row in () if shard.name else shard.rows(0):
-                    with suppress(DropError):
-                        if row.audio is not None and isinstance(path := row_audio(row), Path):
-                            yield path
+            if isinstance(storage, FolderSource):
+                yield from storage.files()
+            else:
+                yield from (folder / shard.name for shard in storage.shards())
 
 
 def check_disk_space(draft: Draft, samples: Sequence[Plan]) -> None:

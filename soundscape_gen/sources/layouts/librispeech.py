@@ -1,0 +1,44 @@
+"""LibriSpeech: SPEAKER/CHAPTER/SPEAKER-CHAPTER.trans.txt beside the audio, and SPEAKERS.TXT above."""
+
+import posixpath
+from pathlib import Path
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.sources.layouts.entries import AUDIO_SUFFIXES, Entry, Listing, files_below
+from soundscape_gen.sources.layouts.kaldi import keyed_lines, text_lines
+
+TRANSCRIPT_SUFFIX = ".trans.txt"
+
+
+def read_listing(folder: Path) -> Listing:
+    files = list(files_below(folder))
+    transcripts = [name for name in files if name.lower().endswith(TRANSCRIPT_SUFFIX)]
+    if not transcripts:
+        raise SoundscapeError(
+            f"{folder}: no *{TRANSCRIPT_SUFFIX} below it, which `layout: librispeech` needs."
+        )
+    # Copies are often converted to wav. Where both are there, the flac comes first in the alphabet.
+    audio = {
+        posixpath.splitext(name)[0]: name for name in files[::-1] if name.lower().endswith(AUDIO_SUFFIXES)
+    }
+    speakers, licence = _above(folder, "SPEAKERS.TXT"), _above(folder, "LICENSE.TXT")
+    rows = (line.split("|") for _, line in (text_lines(speakers) if speakers else ()) if line[0] != ";")
+    genders = {row[0].strip(): row[1].strip() for row in rows if len(row) > 1}
+    shared = {"language": "en"}
+    if licence and "Creative Commons Attribution 4.0" in " ".join(line for _, line in text_lines(licence)):
+        shared["license"] = "CC-BY-4.0"
+    entries = []
+    for transcript in transcripts:
+        for place, utterance, text in keyed_lines(folder / transcript):
+            stem = posixpath.join(posixpath.dirname(transcript), utterance)
+            speaker, chapter, *_ = [*utterance.split("-"), None]
+            fields = {"transcription": text, "speaker": speaker, "chapter": chapter}
+            file = audio.get(stem, f"{stem}.flac")
+            entries.append(Entry(file, place, file, {**fields, "gender": genders.get(speaker or "")}))
+    tables = [*(folder / name for name in transcripts), *filter(None, [speakers, licence])]
+    return Listing(entries, tables, assumed=shared)
+
+
+def _above(folder: Path, name: str) -> Path | None:
+    """The folder may be the corpus, a subset, a speaker or a chapter."""
+    return next((one / name for one in [folder, *folder.parents][:4] if (one / name).is_file()), None)

@@ -1,0 +1,104 @@
+"""Telling which layout a folder seems to have, to show the recipe lines that read it."""
+
+import posixpath
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.key import KEY_LABELS
+from soundscape_gen.formats.recipe.plain_yaml import dump_yaml
+from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.table import plain_name
+from soundscape_gen.formats.uaap import Layer
+from soundscape_gen.sources.layouts import lhotse, table
+from soundscape_gen.sources.layouts.audio_files import AudioFiles, root_of
+from soundscape_gen.sources.layouts.entries import AUDIO_SUFFIXES, Listing, files_below, read_bytes
+from soundscape_gen.sources.layouts.librispeech import TRANSCRIPT_SUFFIX
+
+_MOST_FILES = 200_000
+_MOST_TABLES_TRIED = 20
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
+# Common Voice's table of all good clips, beside those of its splits and of its rejects.
+_BEST_TABLE = "validated.tsv"
+_CLASS_COLUMNS = ("category", "class", "eventlabel", "scenelabel", "label", "labels")
+_GROUP_COLUMNS = ("srcfile", "fsid")
+
+Settings = dict[str, Any]
+
+
+def recipe_lines(name: str, layer: Layer, folder: Path) -> str | None:
+    files = list(islice(files_below(folder), _MOST_FILES))
+    if (found := _toolkit(folder, files) or _with_table(folder, layer) or _class_folders(files)) is None:
+        return None
+    kind, settings = found
+    source = {"layer": layer, "folder": str(folder), **settings}
+    lines = dump_yaml({"format_version": 2, "sources": {name: source}}).splitlines()
+    return f"It looks like {kind}, which these recipe lines read:\n\n" + "\n".join(
+        f"  {line}" for line in lines
+    )
+
+
+def tables_in(folder: Path) -> list[str]:
+    """The likeliest first."""
+    files = islice(files_below(folder), _MOST_FILES)
+    found = [name for name in files if name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)]
+    return sorted(found, key=lambda name: (posixpath.basename(name) != _BEST_TABLE, name.count("/"), name))
+
+
+def _toolkit(folder: Path, files: list[str]) -> tuple[str, Settings] | None:
+    for name in sorted(files, key=lambda name: name.count("/")):
+        home = (folder / name).parent if name.endswith(("wav.scp", ".gz", ".jsonl", ".json")) else folder
+        if name.lower().endswith(TRANSCRIPT_SUFFIX):
+            return "LibriSpeech", {"layout": "librispeech"}
+        if posixpath.basename(name) == "wav.scp":
+            return "a Kaldi data directory", {"folder": str(home), "layout": "kaldi"}
+        if lhotse.MANIFEST.fullmatch(posixpath.basename(name)):
+            first, *others = lhotse.manifests(home)
+            chosen = {"table": first.name} if others else {}
+            return "Lhotse manifests", {"folder": str(home), "layout": "lhotse", **chosen}
+    return None
+
+
+def _with_table(folder: Path, layer: Layer) -> tuple[str, Settings] | None:
+    for name in tables_in(folder)[:_MOST_TABLES_TRIED]:
+        try:
+            listed = table.read_listing(read_bytes(folder / name), name, SourceConfig(folder=str(folder)), 2)
+        except (SoundscapeError, OSError):
+            continue
+        if first := next((entry for entry in listed.entries if entry.file), None):
+            settings: Settings = {"table": name}
+            audio = AudioFiles(
+                folder, None, Listing(listed.entries, [folder / name], is_manifest=listed.is_manifest)
+            )
+            if not audio.search(first.file) and (near := audio.nearest(first.file)):
+                settings |= {"audio_root": root} if (root := root_of(first.file, near)) else {}
+                settings |= _urban_sound(first.fields, near)
+            if fields := _fields(first.fields, layer):
+                settings["fields"] = fields
+            return "a corpus with a table of its own", settings
+    return None
+
+
+def _urban_sound(columns: dict[str, Any], found: str) -> Settings:
+    """UrbanSound8K's files are in a subfolder for each fold, and its times are of the uncut recordings."""
+    if "slice_file_name" not in columns:
+        return {}
+    return {"audio_root": posixpath.dirname(posixpath.dirname(found)) or ".", "ignore": ["start", "end"]}
+
+
+def _fields(columns: dict[str, Any], layer: Layer) -> dict[str, str]:
+    by_plain_name = {plain_name(name): name for name in columns}
+    class_column, group_column = (
+        next((by_plain_name[name] for name in names if name in by_plain_name), None)
+        for names in (_CLASS_COLUMNS, _GROUP_COLUMNS)
+    )
+    fields = {"class": class_column, "group": group_column}
+    if layer not in ("speech", "room") and not {"description", "caption"} & by_plain_name.keys():
+        fields = {next(iter(KEY_LABELS[layer])): class_column, **fields}
+    return {label: column for label, column in fields.items() if column and column != label}
+
+
+def _class_folders(files: list[str]) -> tuple[str, Settings] | None:
+    classes = {name.split("/")[0] for name in files if "/" in name and name.lower().endswith(AUDIO_SUFFIXES)}
+    return ("a folder for each class", {"layout": "folders"}) if classes else None

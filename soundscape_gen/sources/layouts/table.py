@@ -1,0 +1,126 @@
+"""A table of files or of parts of files: ours, ESC-50's, DCASE's, Common Voice's, or a NeMo manifest."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+from soundscape_gen.errors import SoundscapeError, listing
+from soundscape_gen.formats.recipe.sources import SourceConfig
+from soundscape_gen.formats.table import plain_name, read_table
+from soundscape_gen.sources.fields import ABSENT, as_text, lookup, paths
+from soundscape_gen.sources.layouts.entries import Entry, Listing
+from soundscape_gen.sources.parts import PartColumns, part_columns
+from soundscape_gen.sources.source import DropError
+
+METADATA_NAMES = ("metadata.jsonl", "metadata.csv", "metadata.tsv")
+NEMO_FIELD = "audio_filepath"
+_FILE_FIELDS = ["file_name", "file", "path", "file_path", "audio", "audio_file", NEMO_FIELD]
+_LATER_FILE_FIELDS = [
+    "audio_path",
+    "audio_filename",
+    "wav",
+    "wav_path",
+    "wav_filename",
+    "fname",
+    "slice_file_name",
+]
+
+
+def file_fields(config: SourceConfig, format_version: int) -> list[str]:
+    return config.fields.get("file_name", _FILE_FIELDS + _LATER_FILE_FIELDS * (format_version > 1))
+
+
+def read_listing(table: bytes, where: str, config: SourceConfig, format_version: int) -> Listing:
+    names = file_fields(config, format_version)
+    entries = _entries(table, where, names)
+    columns = dict.fromkeys(name for entry in entries for name in entry.fields)
+    parts = part_columns(columns, config)
+    if format_version == 1:
+        return Listing([_inside_folder(entry) for entry in entries], warnings=parts.warnings(1))
+    if absent := [role for role, name in parts.names.items() if not any(_has(one, name) for one in entries)]:
+        raise SoundscapeError(
+            f"{where}: no row has the field {parts.names[absent[0]]!r} (found: {listing(columns, most=20)}). "
+            f"Correct `fields.{absent[0]}` in the recipe."
+        )
+    short = _short_names({entry.file for entry in entries if is_absolute(entry.file)})
+    entries = [_with_part(_renamed(entry, short, names), parts) for entry in entries]
+    return Listing(entries, warnings=parts.warnings(format_version), is_manifest=NEMO_FIELD in columns)
+
+
+def is_absolute(file: str) -> bool:
+    return file.startswith("/") or (file[1:2] == ":" and bool(PureWindowsPath(file).drive))
+
+
+def _has(entry: Entry, name: str) -> bool:
+    return lookup(entry.fields, name) is not ABSENT
+
+
+def _entries(table: bytes, where: str, names: list[str]) -> list[Entry]:
+    entries, unnamed = [], []
+    for record in read_table(table, where, names):
+        place = f"{posixpath.basename(where)}, line {record.line}"
+        given = next(filter(None, (as_text(lookup(record.fields, name)) for name in names)), None)
+        file = posixpath.normpath(given.replace("\\", "/")) if given else ""
+        problem = None
+        if record.problem:
+            problem = DropError("bad row", f"{place}: {record.problem}" if given else record.problem)
+        elif not given:
+            if not any(map(as_text, record.fields.values())):
+                continue
+            unnamed.append(record.fields)
+            problem = DropError("bad row", f"it has no {names[0]}")
+        entries.append(Entry(file or place, place, file, record.fields, problem=problem))
+    if unnamed and len(unnamed) == len(entries):
+        raise SoundscapeError(
+            f"{where}: no row has a {names[0]} (found: {listing(paths(unnamed[0]), most=20)}). "
+            "Rename that field, or name it in the recipe: `fields: {file_name: FIELD}`."
+        )
+    return entries
+
+
+def _inside_folder(entry: Entry) -> Entry:
+    file = entry.file
+    if entry.problem or not (file.split("/")[0] in ("", "..") or PureWindowsPath(file).drive or "\0" in file):
+        return entry
+    table = entry.place.rpartition(",")[0]
+    return replace(
+        entry,
+        problem=DropError("outside the folder", f"{entry.place}: give a path from the folder of {table}"),
+    )
+
+
+def _short_names(files: Iterable[str]) -> dict[str, str]:
+    """For each absolute path, the shortest end that tells it from the others, which outlasts a move."""
+    names: dict[str, str] = {}
+    left, depth = list(files), 1
+    while left:
+        ends = {file: "/".join(file.split("/")[-depth:]) for file in left}
+        counts = Counter(ends.values())
+        names |= {file: end.lstrip("/") for file, end in ends.items() if counts[end] == 1}
+        left, depth = [file for file in left if file not in names], depth + 1
+    return names
+
+
+def _renamed(entry: Entry, short: dict[str, str], names: list[str]) -> Entry:
+    """Neither an id nor a column that a recipe copies into its keys may hold an absolute path."""
+    if entry.file not in short:
+        return entry
+    columns = set(map(plain_name, names))
+    fields = {
+        key: short[entry.file] if plain_name(key) in columns else one for key, one in entry.fields.items()
+    }
+    return replace(entry, name=short[entry.file], fields=fields)
+
+
+def _with_part(entry: Entry, parts: PartColumns) -> Entry:
+    if entry.problem or not parts.names:
+        return entry
+    try:
+        span, channel = parts.span(entry.fields), parts.channel(entry.fields)
+    except DropError as error:
+        return replace(entry, name=f"{entry.name} ({entry.place})", problem=error)
+    times = "-".join("" if time is None else f"{time:.6f}".rstrip("0").rstrip(".") for time in span or ())
+    name = "#".join(filter(None, [entry.name, "" if channel is None else f"ch{channel}", times]))
+    return replace(entry, name=name, span=span, channel=channel)
