@@ -31,12 +31,14 @@ _BLOCK_FRAMES = 1000
 _PADDING_DB = 75
 _FLOOR_PERCENTILE = 10
 _LEAST_BACKGROUND = 30
+# Too long to be a word or the end of a decay.
+_LONG_BACKGROUND = 150
 _DEEPEST_DIP_DB = 5
 # A band's background counts as no lower than this, under the strongest band's: codecs leave some empty.
 _BAND_RANGE_DB = 35
 # A sound must rise this far to be told from a swell of its background; or, if mostly absent, the second.
 _CLEAR_RISE_DB = 18
-_LEAST_RISE_DB = 9
+_LEAST_RISE_DB = 10
 # Speech is never its own background, but under this rise a word could hide in it.
 _LEAST_SPEECH_RISE_DB = 8
 # Kept before and after speech, for consonants that the background hides.
@@ -62,26 +64,33 @@ def find_activity(samples: Samples, sample_rate: int, target: Target, threshold_
     active = plain >= plain.max() * _ratio(-threshold_db)
     rise_db, faint = None, False
     recorded = plain >= plain.max() * _ratio(-max(_PADDING_DB, threshold_db))
-    if target != "any" and (background := _background(bands, recorded, target)) is not None:
+    # A second look, for a noisy recording that was padded with fainter noise.
+    for least_frames in () if target == "any" else (_LEAST_BACKGROUND, _LONG_BACKGROUND):
+        if (background := _background(bands, recorded, target, least_frames)) is None:
+            break
         rising = active & _rising(bands, background, target)
-        ratios = bands[rising].sum(axis=1) / background.sum() if rising.any() else np.ones(1)
-        rise_db = round(decibels(ratios.mean()), 1)
         share = float(_bridged(rising, 100).sum() / recorded.sum())
-        if target == "speech":
-            is_apart = rise_db >= _LEAST_SPEECH_RISE_DB
-            rising = _widened(rising, *_SPEECH_MARGINS)
-        else:
-            # By the median, a fire's crackles are lower than one bark of the same energy.
-            is_apart = rise_db >= _CLEAR_RISE_DB or (
-                share < 0.5 and decibels(np.median(ratios)) >= _LEAST_RISE_DB
-            )
-        if is_apart:
-            active &= rising
-        else:
+        rise_db, is_apart = _rise(bands[rising].sum(axis=1) / background.sum(), share, target)
+        if not is_apart:
             faint = target == "speech" or 0 < share < 0.5
+            break
+        active &= _widened(rising, *_SPEECH_MARGINS) if target == "speech" else rising
+        recorded &= _bridged(active, SHORTEST_PAUSE)
     segments = _runs(_bridged(active, SHORTEST_PAUSE))
     steady = target != "speech" and _is_steady(bands[segments[0][0] : segments[-1][1]])
     return Activity(segments, steady, rise_db, faint and not steady)
+
+
+def _rise(ratios: Envelope, share: float, target: Target) -> tuple[float, bool]:
+    """Of frames that rise by these ratios in this share of the time: their level, and whether it will do."""
+    if not len(ratios):
+        return 0, False
+    rise_db = round(decibels(ratios.mean()), 1)
+    if target == "speech":
+        return rise_db, rise_db >= _LEAST_SPEECH_RISE_DB
+    # A fire's crackles are too short to lift a quantile, unlike one bark of the same energy.
+    holds = decibels(float(np.quantile(ratios, 0.7))) >= _LEAST_RISE_DB
+    return rise_db, rise_db >= _CLEAR_RISE_DB or (share < 0.5 and holds)
 
 
 def _band_energies(samples: Samples, sample_rate: int) -> Envelope:
@@ -108,19 +117,19 @@ def _analysis(sample_rate: int) -> tuple[Samples, NDArray[np.intp]]:
     return np.hanning(length).astype(np.float32), np.rint(hertz * length / sample_rate).astype(np.intp)
 
 
-def _background(bands: Envelope, recorded: Mask, target: Target) -> Envelope | None:
+def _background(bands: Envelope, recorded: Mask, target: Target, least_frames: int) -> Envelope | None:
     """Each band's usual energy where nothing else sounds. None if that is never so for long."""
     inside = ~_widened(~recorded, 5, 5)
-    if inside.sum() < _LEAST_BACKGROUND:
+    if inside.sum() < least_frames:
         return None
     smooth = _smoothed(bands, 9)[inside]
     floor = _limited(np.percentile(smooth, _FLOOR_PERCENTILE, axis=0))
     quiet = (smooth / floor).mean(axis=1) < _ratio(5)
-    if sum(end - start for start, end in _runs(quiet) if end - start >= 10) < _LEAST_BACKGROUND:
+    if sum(end - start for start, end in _runs(quiet) if end - start >= 10) < least_frames:
         return None
     background = _limited(smooth[quiet].mean(axis=0))
     # In a tightly cut recording the quietest stretch may be a word. Unlike noise, that has deep dips.
-    if target == "speech" and quiet.sum() < 150:
+    if target == "speech" and quiet.sum() < _LONG_BACKGROUND:
         dips = _limited(np.percentile(_smoothed(bands, 3)[inside][quiet], _FLOOR_PERCENTILE, axis=0))
         if np.median(background / dips) > _ratio(_DEEPEST_DIP_DB):
             return None

@@ -13,6 +13,7 @@ from soundscape_gen.compose.speakers import Turn
 from soundscape_gen.compose.sweep import drawing_value, varied, with_value
 from soundscape_gen.compose.timeline import MAX_POLYPHONY, OWN_REPEAT, TOO_LONG, Placed, PlacementError
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.key import key_times
 from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
 from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
 from soundscape_gen.pool.index import NONE, Pool
@@ -141,10 +142,6 @@ class Planner:
 
     def _events(self, placed: list[Placed]) -> tuple[PlanEvent, ...]:
         size = frame_samples(self.pool.sample_rate)
-
-        def seconds(frame: int) -> float:
-            return round(frame * size / self.pool.sample_rate, 3)
-
         numbers: dict[int, str] = {}
         events = []
         for one in sorted(placed, key=lambda one: (one.start, not one.bed, one.end)):
@@ -172,7 +169,9 @@ class Planner:
                     derivation=info.derivation,
                     segments=tuple(
                         [
-                            (seconds(one.start + first), seconds(one.start + end))
+                            key_times(
+                                (one.start + first) * size, (one.start + end) * size, self.pool.sample_rate
+                            )
                             for first, end in excerpt.segments()
                         ]
                     ),

@@ -209,20 +209,23 @@ def answer_key(plan: "Plan") -> dict[str, Any]:
     }
 
 
+def key_times(start_sample: int, end_sample: int, sample_rate: int) -> tuple[float, float]:
+    """Rounded outward to the millisecond, so that they hold every sample."""
+    return start_sample * 1000 // sample_rate / 1000, -(-end_sample * 1000 // sample_rate) / 1000
+
+
 def _key_event(event: "PlanEvent", plan: "Plan", speech_db: float) -> dict[str, Any]:
     kind = event_type(event.layer)
-    # Rounded outward, so that the bounds hold every sample.
-    entry: dict[str, Any] = {
-        "type": kind,
-        "start_time": event.start_sample * 1000 // plan.sample_rate / 1000,
-        "end_time": -(-event.end_sample * 1000 // plan.sample_rate) / 1000,
-    }
+    start_s, end_s = key_times(event.start_sample, event.end_sample, plan.sample_rate)
+    entry: dict[str, Any] = {"type": kind, "start_time": start_s, "end_time": end_s}
     for name, field in written_fields(kind, plan.format_version).items():
         if kind in field.null_in:
             entry[name] = None
         else:
             entry[name] = field.derive(event, speech_db) if field.derive else event.label(name)
     for name in plan.key_extra:
-        if value := event.source_speaker if name == "speaker" else event.label(name):
+        if name == SEGMENTS:
+            entry[name] = [list(segment) for segment in event.segments]
+        elif value := event.source_speaker if name == "speaker" else event.label(name):
             entry[name] = value
     return entry

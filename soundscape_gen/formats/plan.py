@@ -45,6 +45,8 @@ class Derivation:
     # What the parts were chosen by: the source's threshold, and the seconds that its row names.
     threshold_db: Decibels
     span: tuple[float, float | None] | None = None
+    # Its background was left in: on request, or because the sound barely rises from it.
+    keeps_background: bool = False
 
 
 def piece_key(checksum: str, derivation: Derivation | None) -> str:

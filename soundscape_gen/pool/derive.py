@@ -204,6 +204,7 @@ def _find(read: Reader, request: Request, sample_rate: int) -> tuple[Derivation,
         channel=request.channel,
         threshold_db=request.threshold_db,
         span=request.span and (start_s, end_s),
+        keeps_background=request.target == "any" or activity.faint,
     )
     return derivation, Activity(segments, activity.steady, activity.rise_db, activity.faint), is_cut
 

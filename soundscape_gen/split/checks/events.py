@@ -11,11 +11,13 @@ from soundscape_gen.audio.reference_loudness import ReferenceMeter
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import k_weighted, without_treble
 from soundscape_gen.formats.plan import REFERENCE_LUFS, Measured, Plan, PlanEvent
+from soundscape_gen.pool.store import Store
 from soundscape_gen.render.fidelity import LEVEL_TOLERANCE_DB, SHARE_TOLERANCE
 from soundscape_gen.render.meter import snr_db
 from soundscape_gen.split.checks.blocks import Expected, Replay, decoded_blocks
 from soundscape_gen.split.checks.keys import Findings
 from soundscape_gen.split.checks.meters import EnvelopeMeter, StreamingFilter
+from soundscape_gen.split.checks.segments import audio_faults, cut_faults, is_cut, plan_faults
 
 _SNR_ALLOWANCE_DB = 1
 _EDGE_TOLERANCE_FRAMES = 2
@@ -27,6 +29,19 @@ _NEGLIGIBLE = 0.01
 def describe(number: int, event: PlanEvent, plan: Plan) -> str:
     start, end = event.start_sample / plan.sample_rate, event.end_sample / plan.sample_rate
     return f"event {number} ({event.layer}, {start:.2f}-{end:.2f} s)"
+
+
+def check_segments(plan: Plan, store: Store) -> Findings:
+    """Of format 2's promises, those that take no audio of the clip."""
+    for number, event in enumerate(plan.events if plan.format_version >= 2 else ()):
+        faults = list(plan_faults(event, plan))
+        if (
+            event.layer in ("sound_event", "vocal_burst")
+            and is_cut(event)
+            and store.measures(event.stored_as)
+        ):
+            faults += cut_faults(store.envelopes(event.stored_as)[1])
+        yield from (("segments", f"{describe(number, event, plan)} {fault}") for fault in faults)
 
 
 def check_presence(heard: Iterable[Samples], expected: Replay[Expected], plan: Plan) -> Findings:
@@ -101,12 +116,15 @@ class _EventCheck:
         self._to_reference = np.float32(10 ** (-(master_gain_db + event.level_db) / 20))
         self._loudness = ReferenceMeter(plan.sample_rate)
         self._envelope = EnvelopeMeter(frame_samples(plan.sample_rate))
+        self._treble = EnvelopeMeter(frame_samples(plan.sample_rate))
         self._weigh = StreamingFilter(k_weighted, plan.sample_rate)
         self._own = self._rest = 0.0
 
     def add(self, samples: Samples, weighted_mix: Samples) -> None:
         self._loudness.add(samples * self._to_reference)
         self._envelope.add(samples)
+        if not self._event.is_bed:
+            self._treble.add(np.diff(samples, prepend=samples[:1]))
         weighted = self._weigh(samples)
         self._own += energy(weighted)
         self._rest += energy(weighted_mix - weighted)
@@ -125,8 +143,11 @@ class _EventCheck:
         elif abs(level_db - recorded_db) > _SNR_ALLOWANCE_DB:
             yield "snr", f"is at {level_db:.1f} dB over the rest, and its plan says {recorded_db:.1f}"
         # A room or a telephone line changes how a sound begins and dies away. Its bounds are the dry sound's.
+        if event.is_bed or plan.tail_samples:
+            return
+        yield from (("segments", fault) for fault in audio_faults(event, plan, frames, self._treble.frames()))
         # Times from its source outrank what can be heard.
-        if not (event.is_bed or plan.tail_samples or (event.derivation and event.derivation.span)):
+        if not (event.derivation and event.derivation.span):
             first, end = audible_bounds(frames, _edge_threshold_db(event, plan))
             if max(first, len(frames) - end) > _EDGE_TOLERANCE_FRAMES:
                 yield "events", f"is audible only from {first / 100:g} to {end / 100:g} s after its start"
