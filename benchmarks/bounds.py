@@ -2,8 +2,8 @@
 
     python benchmarks/bounds.py [--tuning]
 
-The detector's constants were chosen on `--tuning`: fold 1 of ESC-10, and every other piece. Without the flag
-it runs on the rest. The baseline is format 1's rule: all within 40 dB of the loudest frame.
+Tune on `--tuning`: fold 1 of ESC-10, and every other piece. Without the flag it runs on the rest, of which
+docs/bounds.md says how far it is held out. The baseline is format 1's rule: all within 40 dB of the peak.
 """
 
 import argparse
@@ -92,9 +92,12 @@ def compare(what, figures, target=None):
 
 
 def cuts_speech(mix, truth, piece):
-    """Whether over 50 ms are left out that lie within 25 dB of the piece's loudest frame."""
+    """Whether over 50 ms are left out that lie within 25 dB of the piece's loudest frame.
+
+    Levels are those of the first difference, so that rumble doesn't count as speech.
+    """
     first, end = np.subtract(format_2(mix, "speech"), truth[0])
-    frames = envelope(piece, FRAME)
+    frames = envelope(np.diff(piece, prepend=0).astype(np.float32), FRAME)
     loud = np.flatnonzero(frames > frames.max() * 10 ** (-25 / 10))
     return ((loud < first) | (loud >= end)).sum() > 5
 
@@ -127,7 +130,7 @@ def main():
     for name, recordings in fields.items():
         found = [find_activity(one, RATE, "sound", THRESHOLD_DB).segments for one in recordings]
         kept = [
-            [sum(end - start for start, end in segments) * FRAME / len(one), 1]
+            [sum(end - start for start, end in segments) / -(-len(one) // FRAME), 1]
             for segments, one in zip(found, recordings, strict=True)
         ]
         compare(f"share of {name} that is in segments", kept, 0.9)

@@ -33,7 +33,8 @@ _FLOOR_PERCENTILE = 10
 _LEAST_BACKGROUND = 30
 # Too long to be a word or the end of a decay.
 _LONG_BACKGROUND = 150
-_DEEPEST_DIP_DB = 5
+# The standard deviation of a band's level is 2 to 3 dB in noise, and 5 or more in a word.
+_MOST_SPREAD_DB = 3.8
 # A band's background counts as no lower than this, under the strongest band's: codecs leave some empty.
 _BAND_RANGE_DB = 35
 # A sound must rise this far to be told from a swell of its background; or, if mostly absent, the second.
@@ -71,8 +72,12 @@ def find_activity(samples: Samples, sample_rate: int, target: Target, threshold_
         rising = active & _rising(bands, background, target)
         share = float(_bridged(rising, 100).sum() / recorded.sum())
         rise_db, is_apart = _rise(bands[rising].sum(axis=1) / background.sum(), share, target)
+        if target == "sound" and _only_crackles(bands, background, rising):
+            break
         if not is_apart:
             faint = target == "speech" or 0 < share < 0.5
+            break
+        if target == "sound" and rise_db < _CLEAR_RISE_DB + 2 and _only_swells(bands):
             break
         active &= _widened(rising, *_SPEECH_MARGINS) if target == "speech" else rising
         recorded &= _bridged(active, SHORTEST_PAUSE)
@@ -128,10 +133,10 @@ def _background(bands: Envelope, recorded: Mask, target: Target, least_frames: i
     if sum(end - start for start, end in _runs(quiet) if end - start >= 10) < least_frames:
         return None
     background = _limited(smooth[quiet].mean(axis=0))
-    # In a tightly cut recording the quietest stretch may be a word. Unlike noise, that has deep dips.
+    # In a tightly cut recording the quietest stretch may be a word. Noise holds its level better.
     if target == "speech" and quiet.sum() < _LONG_BACKGROUND:
-        dips = _limited(np.percentile(_smoothed(bands, 3)[inside][quiet], _FLOOR_PERCENTILE, axis=0))
-        if np.median(background / dips) > _ratio(_DEEPEST_DIP_DB):
+        levels_db = 10 * np.log10(_smoothed(bands[:, :10], 5)[inside][quiet] + floor[:10] / 1000)
+        if np.median(levels_db.std(axis=0)) > _MOST_SPREAD_DB:
             return None
     return background
 
@@ -143,28 +148,59 @@ def _limited(background: Envelope) -> Envelope:
 def _rising(bands: Envelope, background: Envelope, target: Target) -> Mask:
     overall = (bands / background).mean(axis=1)
     top_db = decibels(_smoothed(overall, 9).max())
-    # What is loud is the sound, however long it holds. What is not must rise from the swell around it.
-    local = (bands / np.maximum(background, _swell(bands))).mean(axis=1)
-    score = np.where(overall > _ratio(min(top_db - 12, 22)), overall, local)
+    level = _smoothed(bands.sum(axis=1), 9)
+    is_loud = level > max(level.max() * _ratio(-10), background.sum() * _ratio(10))
+    # What stands out is the sound, however long it holds. What does not must rise from the swell around it.
+    stands_out = is_loud | (overall > _ratio(min(top_db - 12, 30 if target == "speech" else 22)))
+
+    def scored(tenths: int) -> Envelope:
+        local = (bands / np.maximum(background, _swell(bands, tenths))).mean(axis=1)
+        return np.where(stands_out, overall, local)
+
+    score = scored(7)
     if target == "speech":
-        # A median, because a word outlasts a raindrop or a crackle.
-        held = np.median(sliding_window_view(np.pad(score, 3), 7), axis=1)
-        clear = held > _ratio(min(max(top_db - 25, 5), 10))
+        # Medians, because a word outlasts a raindrop or a crackle. It is also shorter than a gust.
+        brief = scored(3)
+        held = _median(brief, 7)
+        clear = _median(brief, 11) > _ratio(min(max(top_db - 22, 5), 12))
+        clear |= is_loud & (held > _ratio(10))
         # Next to clear speech, the least sign of a word will do.
-        seeds, low_db = clear | (_widened(clear, 70, 70) & (held > _ratio(4))), 2.5
+        seeds, low_db = clear | (_widened(clear, 60, 60) & (held > _ratio(4))), 2.5
     else:
-        seeds, low_db = _smoothed(score, 9) > _ratio(min(max(top_db - 15, 6), 21)), 4
+        seeds, low_db = is_loud | (_smoothed(score, 9) > _ratio(min(max(top_db - 15, 6), 21))), 4
     rising = np.zeros(len(score), bool)
     for start, end in _runs(_bridged(_smoothed(score, 3) > _ratio(low_db), 6)):
         rising[start:end] = seeds[start:end].any()
     return rising
 
 
-def _swell(bands: Envelope) -> Envelope:
-    """Each band's least level within 0.7 s of each frame, raised to about the mean of such a noise."""
-    levels = np.pad(_smoothed(bands, 15)[::10], [(7, 7), (0, 0)], mode="edge")
-    least = sliding_window_view(levels, 15, axis=0).min(axis=2)
+def _swell(bands: Envelope, tenths: int) -> Envelope:
+    """Each band's least level within some tenths of a second, raised to about the mean of such a noise."""
+    levels = np.pad(_smoothed(bands, 15)[::10], [(tenths, tenths), (0, 0)], mode="edge")
+    least = sliding_window_view(levels, 2 * tenths + 1, axis=0).min(axis=2)
     return np.asarray(_ratio(2) * least[np.minimum((np.arange(len(bands)) + 5) // 10, len(least) - 1)])
+
+
+def _only_crackles(bands: Envelope, background: Envelope, rising: Mask) -> bool:
+    """Whether what rises is just the loudest of clicks that go on all the time, as in a fire."""
+    score = (bands / background).mean(axis=1)
+    held = np.minimum(score, _median(score, 11))
+    return bool(
+        len(_runs((score > 3 * held) & ~rising)) >= max(3, 0.015 * (~rising).sum())
+        and held[rising].sum() < score[rising].sum() / 2
+        and np.median(bands[rising].sum(axis=1)) < background.sum() * _ratio(14)
+    )
+
+
+def _only_swells(bands: Envelope) -> bool:
+    """Whether its level never leaps, as it does when a sound sets in."""
+    level = _smoothed(bands.sum(axis=1), 15)
+    return bool((level[20:] < level[:-20] * _ratio(8)).all())
+
+
+def _median(values: Envelope, frames: int) -> Envelope:
+    windows = sliding_window_view(np.pad(values, frames // 2, mode="symmetric"), frames)
+    return np.asarray(np.sort(windows)[:, frames // 2])
 
 
 def _is_steady(bands: Envelope) -> bool:
