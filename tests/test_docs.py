@@ -9,7 +9,7 @@ import soundscape_gen
 from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.hub import HubUnavailableError
 from tests.corpora.samples import write_essays
-from tests.recordings import generate, lines, write_layer
+from tests.recordings import generate, lines, write_layer, write_lines
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -92,7 +92,9 @@ def lost(written, loaded):
         yield written, loaded
 
 
-def test_the_recipe_examples_keep_their_values_and_make_clips(recordings, tmp_path, monkeypatch):
+def test_the_recipe_examples_keep_their_values_and_make_clips(own_recordings, tmp_path, monkeypatch):
+    table = own_recordings / "sound_event/metadata.jsonl"
+    write_lines(table, [row | {"class": f"class {n % 2}", "fold": n} for n, row in enumerate(lines(table))])
     monkeypatch.chdir(tmp_path)
     examples = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
     assert len(examples) >= 4
@@ -103,7 +105,7 @@ def test_the_recipe_examples_keep_their_values_and_make_clips(recordings, tmp_pa
                 source["folder"] = os.path.relpath(source["folder"])
         assert list(lost(example, loaded)) == []
         # The recordings stand in for the example's own sources.
-        split = generate(recordings, tmp_path / str(number), 3, recipe={**example, "sources": {}})
+        split = generate(own_recordings, tmp_path / str(number), 3, recipe={**example, "sources": {}})
         assert soundscape_gen.verify(split).faults == []
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from soundscape_gen.files import json_line
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
+from soundscape_gen.formats.planned import planned_classes
 from soundscape_gen.split.keys import SplitReader
 from soundscape_gen.split.location import Location
 
@@ -26,11 +27,30 @@ class Clips:
     location: Location
     answers: Path
     count: int
+    plans: Path | None
 
     @classmethod
     def open(cls, split: str | Path) -> "Clips":
         reader = SplitReader.open(split)
-        return cls(reader.location, reader.path, sum(1 for _ in reader.checked_keys()))
+        return cls(reader.location, reader.path, sum(1 for _ in reader.checked_keys()), reader.plans_path())
+
+    def completed(self) -> Iterator[Key]:
+        """Each clip, with what only its plan holds added to its events' `extra`."""
+        plans = (plan for _, plan in read_jsonl(self.plans)) if self.plans else iter(())
+        for clip, _ in self:
+            # Keys may have been taken out of answers.jsonl, so plans without one are passed over.
+            plan = next((plan for plan in plans if plan.get("clip_id") == clip.clip_id), {})
+            if not any(classes := planned_classes(plan)):
+                yield clip
+                continue
+            if len(classes) != len(clip.events):
+                raise SoundscapeError(
+                    f"{self.plans}: the plan of {clip.clip_id} has other events than its key, so their "
+                    "classes are unknown. `rekey` writes the keys again from the plans."
+                )
+            pairs = zip(clip.events, classes, strict=True)
+            events = (event._replace(extra={"class": name, **event.extra}) for event, name in pairs)
+            yield replace(clip, events=tuple(events))
 
     def __iter__(self) -> Iterator[tuple[Key, dict[str, Any]]]:
         for line, key in read_jsonl(self.answers):

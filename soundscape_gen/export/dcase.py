@@ -6,14 +6,14 @@ from pathlib import Path, PureWindowsPath
 from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import cell, main_label
 from soundscape_gen.files import atomic_writer
-from soundscape_gen.formats.key import Key
+from soundscape_gen.formats.key import Event, Key
 
 
 def write(clips: Clips, path: Path, captions: bool = False) -> None:
-    """The classes are the four types; with `captions`, speech and each other event's own label."""
+    """An event's class, or else its type; with `captions`, speech and each other event's own label."""
     with atomic_writer(path) as file:
         file.write(b"filename\tonset\toffset\tevent_label\n")
-        for clip, _ in clips:
+        for clip in clips.completed():
             name = _field(PureWindowsPath(clip.audio_name).name)
             rows = [
                 f"{name}\t{start_s:.3f}\t{end_s:.3f}\t{label}\n"
@@ -27,7 +27,7 @@ def _merged(clip: Key, captions: bool) -> Iterator[tuple[float, float, str]]:
     """DCASE's tools reject events of one class that overlap or touch."""
     open_spans: dict[str, tuple[float, float]] = {}
     for event in sorted(clip.events, key=lambda event: event.start_time):
-        label = (captions and event.type != "speech" and _field(main_label(event))) or event.type
+        label = _field(_label(event, captions)) or event.type
         start_s, end_s = round(event.start_time, 3), round(event.end_time, 3)
         if before := open_spans.get(label):
             if start_s <= before[1]:
@@ -36,6 +36,12 @@ def _merged(clip: Key, captions: bool) -> Iterator[tuple[float, float, str]]:
                 yield *before, label
         open_spans[label] = start_s, end_s
     yield from ((*span, label) for label, span in open_spans.items())
+
+
+def _label(event: Event, captions: bool) -> str:
+    if captions:
+        return "" if event.type == "speech" else main_label(event)
+    return str(event.extra.get("class") or "")
 
 
 def _field(text: str) -> str:

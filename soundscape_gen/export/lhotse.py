@@ -76,7 +76,11 @@ def _supervision(clip: Key, number: int, event: Event, length_s: float) -> dict[
         # Lhotse takes one name for one person in the whole set, and each clip has its own speaker_1.
         "speaker": f"{clip.clip_id}-{speaker_of(event)}",
         "gender": event.gender,
-        "custom": {name: value for name, value in event.to_dict().items() if name not in _OWN_FIELDS},
+        "custom": {
+            name: value
+            for name, value in {**event.to_dict(), **event.extra}.items()
+            if name not in _OWN_FIELDS
+        },
     }
     return {name: value for name, value in fields.items() if value is not None}
 

@@ -93,7 +93,6 @@ def _render(essay: Essay, voices: Mapping[bool, PiperVoice], folder: Path) -> di
         voice = voices[component.is_for]
         # Without a full stop, the voice trails off as if it had been interrupted.
         sound = voice.say(component.text + "." * component.text[-1].isalnum())
-        labels = {"transcription": component.text, "language": voice.language, "license": _LICENCE}
         side = "for" if component.is_for else "against"
         pieces.append(
             Piece(
@@ -102,7 +101,9 @@ def _render(essay: Essay, voices: Mapping[bool, PiperVoice], folder: Path) -> di
                 sample_rate=sound.sample_rate,
                 name=component.id,
                 speaker=side,
-                **labels,
+                transcription=component.text,
+                language=voice.language,
+                license=_LICENCE,
             )
         )
     catalogue = Catalogue(load_recipe(_RECIPE), None, by_source(pieces))

@@ -112,6 +112,7 @@ def _provenance(clip: SplitClip, number: int, event: Event) -> dict[str, str | N
     return fields | {
         "level_db": f"{planned.level_db:z.1f}",
         "snr_db": f"{measured.snr_db[number]:z.1f}" if measured else None,
+        "class": planned.label("class"),
         "source": planned.source,
         "dataset": planned.origin.get("dataset"),
         "source_speaker": planned.source_speaker,
