@@ -139,7 +139,9 @@ def begin(draft: Draft, claimed: Claim, recipe: Recipe, recipe_text: str, inputs
     stale = [] if resumed else [name for name in output.recorded if name != RECIPE]
     # An edited clip that stayed would be a stray in the new split.
     theirs = output.in_the_way({*names, *_clip_folders(draft), *filter(CLIP_FILE.fullmatch, stale)})
-    output.protect([*names, *theirs, *stale], inputs)
+    # A split is extended by its own recipe, which then states the new number of clips: that loses nothing.
+    own_recipe = {RECIPE} if resumed and output.is_ours(RECIPE) else set()
+    output.protect({*names, *theirs, *stale} - own_recipe, inputs)
     if not claimed.force:
         # A file of this split that is damaged or was edited is made again, and kept.
         output.refuse(

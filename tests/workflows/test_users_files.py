@@ -84,18 +84,20 @@ def test_extending_leaves_the_users_files_and_refuses_one_in_the_way(own_split, 
     assert mine.items() < contents(generate(recordings, own_split, 7)).items()
 
 
-def test_a_split_is_extended_by_its_own_recipe_only_as_that_stands(recordings, tmp_path):
+def test_a_split_is_extended_by_its_own_recipe_but_never_replaced_by_it(recordings, tmp_path):
     split = generate(recordings, tmp_path / "out", 1)
     recipe = split / "recipe.yaml"
     text = recipe.read_text()
     with pytest.raises(SoundscapeError, match="use a copy"):
-        sg.generate(recipe, split, sources=recordings, clips=2)
+        sg.generate(recipe, split, sources=recordings, seed=1, force=True)
     recipe.write_text(text.replace("\nseed: 0", "\nseed: 1"))
     with pytest.raises(SoundscapeError, match=r"recipe\.yaml was edited"):
         sg.generate(recipe, split, sources=recordings)
     recipe.write_text(text.replace("\nclips: 1", "\nclips: 2"))
     sg.generate(recipe, split, sources=recordings)
     assert contents(split) == contents(generate(recordings, tmp_path / "whole", 2))
+    sg.generate(recipe, split, sources=recordings, clips=3)
+    assert contents(split) == contents(generate(recordings, tmp_path / "whole", 3))
 
 
 def test_lowering_clips_keeps_corrections_and_the_card(own_split, recordings, tmp_path):
