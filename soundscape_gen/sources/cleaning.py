@@ -28,6 +28,22 @@ _BURST = _words(
     r"""laugh\w*, giggl\w+, chuckl\w+, snicker\w*, cough\w*, sneez\w+, sobb?(?:s|ing)?, sigh(?:s|ing)?,
     gasp\w*, burp\w*, hiccup\w*, throat clearing"""
 )
+# From format 2 on. Animals and things make these sounds too.
+_VOCAL = _words(
+    r"""groan\w*, moan\w*, sniff\w*, snort\w*, scream\w*, shriek\w*, whimper\w*, grunt\w*, pant(?:s|ing)?,
+    chatter\w*, cr(?:y|ies|ying), weep\w*, wail\w*, snor(?:es?|ing), wheez\w+, breath(?:s|es?|ing)?,
+    (?:in|ex)hal\w+, yawn\w*, gargl\w+, belch\w*, eructation, cheer(?:s|ing)?, whoop(?:s|ing)?, babbling"""
+)
+_PERSON = _words(
+    r"""humans?, persons?, people, someone, somebody, m[ae]n, wom[ae]n, boys?, girls?, crowds?, audience,
+    infants?, bab(?:y|ies)(?! (?:bird|goat|animal)), child(?:ren)?, teeth"""
+)
+_NOT_A_PERSON = _words(
+    r"""bulls?, cattle, boars?, hogs?, bears?, fox(?:es)?, deer, apes?, squirrels?, rodents?, (?:sea)?gulls?,
+    hawks?, eagles?, crows?, parrots?, peacocks?, sirens?, alarms?, wind, brook, stream, water, engines?,
+    motors?, machine\w*, metal\w*, wood\w*, doors?, hinges?, floor\w*, t[iy]res?, brakes?, saws?,
+    kettle, jets?"""
+)
 _ANIMAL = _words(
     r"""animals?, cats?, kittens?, feline, purr\w*, meow\w*, dogs?, pupp(?:y|ies), canine, birds?, horses?,
     cows?, sheep, goats?, pigs?, monkeys?, lions?, wolf, frogs?, insects?, owls?, roosters?"""
@@ -54,9 +70,16 @@ _LANGUAGE = re.compile(rf"\b({'|'.join(_LANGUAGES)})\b(?![ -]accent)")
 _GENDERS = {"male": _words("male, man, boy, he, his"), "female": _words("female, woman, girl, she, her")}
 # A label this short without a full stop is a phrase, such as "calm, polite", and not a cut-off sentence.
 _PHRASE_WORDS = 6
+# As in "AThis is", "AA man" and ", a man"; but not "DJs" or "TVs".
+_STRAY_START = re.compile(
+    r"^[\s,;:.]*(?:[A-Z](?=[A-Z][a-z]{2}|(?:An|It|In|He) )|A(?=A [a-z]+(?<!s)(?<!battery)\b))?"
+)
+_MARKDOWN = re.compile(r"^\s*(?:[-*•]|#+)\s+|\*\*|__|`")
+# A heading, or an item that says that there is nothing to say.
+_EMPTY_ITEM = re.compile(r"[\w /]{1,40}:\s*(?:none|n/a|not applicable)?\.?", re.IGNORECASE)
 
 
-def check_layer(layer: Layer, text: str) -> None:
+def check_layer(layer: Layer, text: str, format_version: int = 1) -> None:
     """Drop a piece whose class or caption shows a sound that the key would mislabel, or leave out."""
     stated = _BIRDSONG.sub(r"\1\2", _NEGATION.sub("", text))
     rules: list[tuple[str, re.Pattern[str]]] = []
@@ -67,6 +90,24 @@ def check_layer(layer: Layer, text: str) -> None:
     for reason, pattern in rules:
         if found := pattern.search(text if pattern is _NOT_A_VOICE else stated):
             raise DropError(reason, found.group(), fault=False)
+    if format_version > 1 and layer in ("sound_event", "ambience") and (word := _human_vocal_sound(stated)):
+        raise DropError("holds a vocal burst", word, fault=False)
+
+
+def _human_vocal_sound(text: str) -> str | None:
+    """It is taken to be a person's, unless its sentence names only another maker."""
+    for sentence in re.split(r"[.;!?]", text):
+        has_other_maker = _ANIMAL.search(sentence) or _NOT_A_PERSON.search(sentence)
+        if (found := _VOCAL.search(sentence)) and (_PERSON.search(sentence) or not has_other_maker):
+            return found.group()
+    return None
+
+
+def without_artefacts(caption: str) -> str:
+    """As plain text, without the stray start or the Markdown that a captioning model gave it."""
+    lines = [_MARKDOWN.sub("", line).strip() for line in _STRAY_START.sub("", caption).splitlines()]
+    text = " ".join(line for line in lines if line and not _EMPTY_ITEM.fullmatch(line))
+    return text[:1].upper() + text[1:] if caption.lstrip().startswith(",") else text
 
 
 def stated_gender(caption: str) -> str | None:

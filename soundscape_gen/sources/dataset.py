@@ -1,5 +1,6 @@
 """A dataset of shards: WebDataset tars, parquet, Arrow, or audio files with a metadata table."""
 
+import math
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from soundscape_gen.sources.parts import part_columns, with_parts
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import MAX_MEMBER_BYTES, DropError, Row, Shard
 from soundscape_gen.sources.stamps import folder_stamp
-from soundscape_gen.sources.upstream import UPSTREAM
+from soundscape_gen.sources.upstream import MLS, Upstream, upstream_of
 
 # A dataset that is stored in two of these ways is read in the one listed first.
 _KINDS = (tar.SUFFIXES, (".parquet",), (".arrow",), METADATA_NAMES)
@@ -55,8 +56,10 @@ class DatasetSource:
     def shards(self) -> Sequence[Shard]:
         """In a seeded order that goes round-robin through the dataset's folders."""
         by_folder: dict[str, list[str]] = {}
-        for name in sorted(self._shard_names(), key=lambda name: fraction(self.seed, "shard", name)):
-            by_folder.setdefault(posixpath.dirname(name), []).append(name)
+        is_weighed = bool(self._upstream and self._upstream.weighs_folders)
+        for name in sorted(self._chosen_names, key=partial(self._rank, is_weighed)):
+            folder = posixpath.dirname(name)
+            by_folder.setdefault(posixpath.basename(folder) if is_weighed else folder, []).append(name)
         if self.remote:
             # A gated dataset lists its files to anyone, and refuses only a read.
             self.repository.check_access(next(iter(by_folder.values()))[0])
@@ -70,9 +73,40 @@ class DatasetSource:
         return f"{self.config.dataset}/{shard.name}/{row.name}", {**where, **origin}
 
     def warnings(self, fields: Sequence[str]) -> list[str]:
-        if self.config.dataset in UPSTREAM:
-            return []
-        return part_columns(fields, self.config).warnings(self.format_version)
+        if self._upstream is None:
+            return part_columns(fields, self.config).warnings(self.format_version)
+        unasked = [
+            name for name in self._chosen_names if _split_of(name) == "test" and not self._asks_for(name)
+        ]
+        if unasked and self.config.dataset == MLS:
+            return [
+                f"it draws from the dataset's official test set ({listing(unasked, most=2)}). "
+                "Name the split that you mean in `files`, as in spanish/train-*."
+            ]
+        return []
+
+    @cached_property
+    def _upstream(self) -> Upstream | None:
+        return upstream_of(self.config.dataset, self.format_version)
+
+    def _rank(self, is_weighed: bool, name: str) -> float:
+        """Sorting by an exponential draw over the size picks each next shard in proportion to its size."""
+        draw = fraction(self.seed, "shard", name)
+        return -math.log1p(-draw) / max(1, self.repository.files[name]["size"]) if is_weighed else draw
+
+    @cached_property
+    def _chosen_names(self) -> list[str]:
+        """A folder that has no training shards, as in a partial copy, gives what it has."""
+        names = self._shard_names()
+        if not (self._upstream and self._upstream.has_splits):
+            return names
+        wanted = {name for name in names if _split_of(name) == "train" or self._asks_for(name)}
+        covered = set(map(posixpath.dirname, wanted))
+        return [name for name in names if name in wanted or posixpath.dirname(name) not in covered]
+
+    def _asks_for(self, name: str) -> bool:
+        patterns = [pattern for pattern in self.config.files or () if _matches(name, pattern)]
+        return bool(self.config.split) or any(_split_of(name) in pattern for pattern in patterns)
 
     def _shard_names(self) -> list[str]:
         everything = names = list(self.repository.files)
@@ -124,7 +158,7 @@ class DatasetSource:
         if not name.lower().endswith(METADATA_NAMES):
             read: Callable[[int], Iterator[Row]] = partial(self._rows, name)
             # The upstream datasets are known to hold each piece already cut.
-            if self.config.dataset not in UPSTREAM:
+            if self._upstream is None:
                 read = with_parts(read, self.config, self.format_version)
             return Shard(name, read, files[name]["size"], self.repository.version)
         check_table_size(files[name]["size"], name)
@@ -171,6 +205,10 @@ class DatasetSource:
         if self.repository.files[path]["size"] > MAX_MEMBER_BYTES:
             raise DropError("too large", "over the limit of 128 MB for a dataset's piece")
         return self.repository.read(path)
+
+
+def _split_of(name: str) -> str:
+    return posixpath.basename(name).partition("-")[0]
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -11,12 +11,12 @@ from soundscape_gen.formats.recipe.sources import MEASURES, Condition, SourceCon
 from soundscape_gen.formats.table import plain_name
 from soundscape_gen.formats.uaap import AGE_GROUPS, SPEAKING_RATES, Layer
 from soundscape_gen.languages import format_1_language_code, language_code
-from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
+from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption, without_artefacts
 from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup
 from soundscape_gen.sources.placeholders import stated_label
 from soundscape_gen.sources.repository import Repository
 from soundscape_gen.sources.source import DropError
-from soundscape_gen.sources.upstream import UPSTREAM, Derive
+from soundscape_gen.sources.upstream import Derive, upstream_of
 
 MAX_LABEL_CHARS = 20_000
 
@@ -108,7 +108,7 @@ class Labeller:
         """`columns` are fields that become labels under their own names."""
         self._layer, self._config, self._repository = layer, config, repository
         self._format_version = format_version
-        self._upstream = UPSTREAM.get(config.dataset or "")
+        self._upstream = upstream_of(config.dataset, format_version)
         self.required = next(iter(KEY_LABELS[layer]), None)
         self.columns = columns
         voiced = layer in ("speech", "vocal_burst")
@@ -176,7 +176,13 @@ class Labeller:
         return lambda row, shard: {}
 
     def _clean(self, labels: dict[str, str], evidence: list[str | None]) -> None:
-        check_layer(self._layer, ". ".join(filter(None, [labels.get(self.required or ""), *evidence])))
+        stated = ". ".join(filter(None, [labels.get(self.required or ""), *evidence]))
+        check_layer(self._layer, stated, self._format_version)
+        for label in ("description", "vocal_burst", "emotion") if self._format_version > 1 else ():
+            if label in labels and (text := without_artefacts(labels.pop(label))):
+                labels[label] = text
+        if self.required and self.required not in labels:
+            raise DropError(f"no {self.required}")
         if self._layer == "speech" and "emotion" in labels:
             caption = clean_voice_caption(labels.pop("emotion"), labels.get("language"), labels.get("gender"))
             labels.update({"emotion": caption} if caption else {})

@@ -86,7 +86,9 @@ class PartColumns:
 
     def _text(self, fields: Mapping[str, Any], role: str) -> str | None:
         text = as_text(lookup(fields, self.names[role])) if role in self.names else None
-        return None if text is None or is_placeholder(role, text) else text
+        # An end of -1 is the file's, as in Kaldi. A start of -1 is a mistake.
+        is_start = role == "start" and as_number(text) is not None
+        return None if text is None or (is_placeholder(role, text) and not is_start) else text
 
     def _seconds(self, fields: Mapping[str, Any], role: str) -> float | None:
         if (text := self._text(fields, role)) is None:

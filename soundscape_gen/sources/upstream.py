@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from soundscape_gen.formats.text import open_text
@@ -14,7 +14,12 @@ from soundscape_gen.sources.repository import Repository
 # From a row's fields and its shard's path, the labels that no single field holds.
 Derive = Callable[[Mapping[str, Any], str], Mapping[str, str | None]]
 
+MLS = "facebook/multilingual_librispeech"
 _NON_COMMERCIAL = "CC-BY-NC-4.0"
+_FREESOUND = "laion/freesound-commercially-permissive-subset-with-captions"
+_FREESOUND_LICENCES = dict(
+    enumerate(["CC0-1.0", "CC-BY-4.0", "CC-BY-3.0", "CC-BY-NC-3.0", _NON_COMMERCIAL, "CC-Sampling-Plus-1.0"])
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Upstream:
     deriver: Callable[[Repository], Derive] = lambda _: lambda row, shard: {}
     # Fields that say what is audible, beside the label itself.
     evidence: tuple[str, ...] = ()
+    # Its folders each hold several splits, of which only `train` is read unless the recipe names another.
+    has_splits: bool = False
+    # Folders of one name, such as Emilia/ZH and Emilia-YODAS/ZH, are drawn from in proportion to their size.
+    weighs_folders: bool = False
 
 
 def _emolia(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
@@ -37,6 +46,12 @@ def _emolia(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
         "age": None if age is None else "child" if age <= 1 else "elderly_70s_plus" if age >= 5.5 else None,
         "license": _NON_COMMERCIAL if "_standard" in shard else None,
     }
+
+
+def _emolia_with_unclear(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
+    labels = _emolia(row, shard)
+    is_scored = as_number(lookup(row, "emotion_annotation.Gender_best")) is not None
+    return {**labels, "gender": labels["gender"] or ("unclear" if is_scored else None)}
 
 
 def _emilia(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
@@ -78,14 +93,18 @@ def _freesound(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
     }
 
 
+def _freesound_with_codes(row: Mapping[str, Any], shard: str) -> dict[str, str | None]:
+    """A code that isn't known gives no licence, which counts as non-commercial."""
+    code = as_number(lookup(row, "license"))
+    return _freesound(row, shard) | ({} if code is None else {"license": _FREESOUND_LICENCES.get(int(code))})
+
+
 _UTTERANCE = {"transcription": ["text"], "speaker": ["speaker"], "language": ["language"]}
 
 UPSTREAM = {
     "laion/emolia-hq": Upstream({**_UTTERANCE, "emotion": ["emotion_caption"]}, lambda _: _emolia),
     "amphion/Emilia-Dataset": Upstream(_UTTERANCE, lambda _: _emilia),
-    "facebook/multilingual_librispeech": Upstream(
-        {"transcription": ["transcript"], "speaker": ["speaker_id"]}, _librispeech
-    ),
+    MLS: Upstream({"transcription": ["transcript"], "speaker": ["speaker_id"]}, _librispeech),
     "mitermix/audioset-with-grounded-captions": Upstream(
         {"description": ["Flash 2.0 Annotation with Hint.caption", "comprehensive_caption"]},
         lambda _: lambda row, shard: {"license": "research use only (from YouTube)"},
@@ -104,9 +123,22 @@ UPSTREAM = {
         lambda _: _bursts,
         evidence=("Flash 2.5 Annotation.interpretation",),
     ),
-    "laion/freesound-commercially-permissive-subset-with-captions": Upstream(
+    _FREESOUND: Upstream(
         {"description": ["Flash 2.5 Annotation.caption", "comprehensive_caption"]},
         lambda _: _freesound,
         evidence=("comprehensive_caption",),
     ),
 }
+
+_FORMAT_2_CHANGES: dict[str, dict[str, Any]] = {
+    "laion/emolia-hq": {"deriver": lambda _: _emolia_with_unclear},
+    "amphion/Emilia-Dataset": {"weighs_folders": True},
+    MLS: {"has_splits": True},
+    _FREESOUND: {"deriver": lambda _: _freesound_with_codes},
+}
+
+
+def upstream_of(dataset: str | None, format_version: int) -> Upstream | None:
+    if dataset is None or dataset not in UPSTREAM:
+        return None
+    return replace(UPSTREAM[dataset], **(_FORMAT_2_CHANGES.get(dataset, {}) if format_version > 1 else {}))

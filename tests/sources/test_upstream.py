@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pyarrow
 import pyarrow.parquet
@@ -6,10 +7,12 @@ import pytest
 
 import soundscape_gen
 from soundscape_gen.licences import allows_commercial_use
-from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption
+from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption, without_artefacts
 from soundscape_gen.sources.source import DropError
+from soundscape_gen.sources.upstream import MLS
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 from tests.recordings import lines, sound, wav_bytes, write_tar
+from tests.sources.corpora import write
 
 FREESOUND = "laion/freesound-commercially-permissive-subset-with-captions"
 
@@ -179,3 +182,95 @@ def test_the_benchmark_from_the_mirror_has_none_of_the_published_faults(cli, sha
         "generate", "soundscape-bench", "--mirror", mirror, "--set", "commercial=true", "-o", tmp_path / "no"
     )
     assert (run.status, "Set `commercial` to false" in run.err) == (2, True)
+
+
+def catalogue(mirror, layer, dataset, version=2, **source):
+    recipe = {"format_version": version, "sources": {layer: {"dataset": dataset, **source}}}
+    return catalogue_of(recipe, None, None, mirror)
+
+
+def shard_names(mirror, dataset, files, version=2, seed=0):
+    recipe = {"format_version": version, "pool": {"seed": seed}}
+    recipe["sources"] = {"speech": {"dataset": dataset, "files": files}}
+    storage = catalogue_of(recipe, None, None, mirror).open("speech").storage
+    return [shard.name for shard in storage.shards()], storage.warnings([])
+
+
+@pytest.mark.parametrize(
+    ("files", "version", "splits", "warns"),
+    [
+        ("spanish/*.parquet", 2, {"train"}, False),
+        ("spanish/test-*", 2, {"test"}, False),
+        (["spanish/*", "spanish/dev*"], 2, {"train", "dev"}, False),
+        ("dutch/*.parquet", 2, {"test"}, True),
+        ("spanish/*.parquet", 1, {"train", "dev", "test", "9_hours"}, True),
+    ],
+)
+def test_the_test_set_of_mls_is_not_drawn_from_unasked(tmp_path, files, version, splits, warns):
+    names = [f"spanish/{split}-0.parquet" for split in ("train", "dev", "test", "9_hours")]
+    write(tmp_path / MLS, dict.fromkeys([*names, "dutch/test-0.parquet"], b"x"))
+    shards, warnings = shard_names(tmp_path, MLS, files, version)
+    assert {name.split("/")[1].split("-")[0] for name in shards} == splits
+    assert ["official test set" in warning for warning in warnings] == [True] * warns
+
+
+def test_emilias_folders_are_weighed_by_size_and_its_languages_equally(tmp_path):
+    emilia = "amphion/Emilia-Dataset"
+    files = {f"Emilia/ZH/{n}.tar": b"x" * 90 for n in range(10)} | {"Emilia/EN/0.tar": b"x"}
+    write(tmp_path / emilia, files | {f"Emilia-YODAS/ZH/{n}.tar": b"x" * 10 for n in range(10)})
+    firsts = [shard_names(tmp_path, emilia, ["ZH/*", "EN/*"], seed=seed)[0][:2] for seed in range(100)]
+    assert all("Emilia/EN/0.tar" in names for names in firsts)
+    assert 4 <= sum("YODAS" in " ".join(names) for names in firsts) <= 18
+
+
+def test_freesounds_licence_codes_outrank_its_attribution_flag(tmp_path):
+    rows = [{"comprehensive_caption": "A bang.", "license": n, "attribution_required": 1} for n in range(7)]
+    write_shard(tmp_path / FREESOUND / "a.tar", rows, seconds=0.3)
+    pool = pool_of(catalogue(tmp_path, "sound_event", FREESOUND), 1, False)
+    licences = [info.labels.get("license") for info in pool.infos()]
+    assert licences[:5] == ["CC0-1.0", "CC-BY-4.0", "CC-BY-3.0", "CC-BY-NC-3.0", "CC-BY-NC-4.0"]
+    assert list(map(allows_commercial_use, licences)) == [True] * 3 + [False] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "is_dropped"),
+    [
+        *[(f"A low sound. {name}", True) for name in ("Groan", "Wail, moan", "Sniff", "Snort", "Screaming")],
+        *[(f"A low sound. {name}", True) for name in ("Whimper", "Grunt", "Pant", "Chatter", "Snoring")],
+        ("A man grunts as he pushes a door.", True),
+        ("A baby cries.", True),
+        ("A pig grunts.", False),
+        ("A dog is panting. Whimper (dog)", False),
+        ("A siren wails.", False),
+        ("A babbling brook. No screaming is heard.", False),
+    ],
+)
+def test_format_2_keeps_human_vocal_sounds_out_of_sound_events(text, is_dropped):
+    check_layer("sound_event", text, 1)
+    with pytest.raises(DropError, match="vocal burst") if is_dropped else nullcontext():
+        check_layer("sound_event", text, 2)
+
+
+@pytest.mark.parametrize(
+    ("caption", "plain"),
+    [
+        ("AThis is a calm voice.", "This is a calm voice."),
+        ("AA young man speaks.", "A young man speaks."),
+        (", a calm voice.", "A calm voice."),
+        ("Soft jazz.\n**Vocals**:\n- **Vocal Profile**: None.\n- **Lyrics**: None.", "Soft jazz."),
+        ("Pop.\n**Vocals**:\n- **Vocal Profile**: An alto.", "Pop. Vocal Profile: An alto."),
+        *[(same, same) for same in ("DJs scratch.", "AA batteries rattle.", "I hear rain.", "calm, polite")],
+    ],
+)
+def test_a_caption_loses_its_artefacts(caption, plain):
+    assert without_artefacts(caption) == plain
+
+
+@pytest.mark.parametrize(
+    ("version", "emotion", "gender"), [(1, "AThis is calm.", None), (2, "This is calm.", "unclear")]
+)
+def test_only_format_2_has_the_better_labels(tmp_path, version, emotion, gender):
+    row = {"text": "hi", "emotion_caption": "AThis is calm.", "emotion_annotation": {"Gender_best": 0.1}}
+    write_shard(tmp_path / "laion/emolia-hq/EN/a.tar", [row], seconds=0.3)
+    [info] = pool_of(catalogue(tmp_path, "speech", "laion/emolia-hq", version), 1, False).infos()
+    assert (info.labels["emotion"], info.labels.get("gender")) == (emotion, gender)
