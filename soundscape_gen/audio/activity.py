@@ -134,10 +134,11 @@ def _background(bands: Envelope, recorded: Mask, target: Target, least_frames: i
         return None
     background = _limited(smooth[quiet].mean(axis=0))
     # In a tightly cut recording the quietest stretch may be a word. Noise holds its level better.
+    # Where that is in doubt, only each band's very lowest level counts.
     if target == "speech" and quiet.sum() < _LONG_BACKGROUND:
         levels_db = 10 * np.log10(_smoothed(bands[:, :10], 5)[inside][quiet] + floor[:10] / 1000)
         if np.median(levels_db.std(axis=0)) > _MOST_SPREAD_DB:
-            return None
+            return _limited(_smoothed(bands, 5)[inside].min(axis=0))
     return background
 
 
