@@ -3,9 +3,21 @@
 import re
 import unicodedata
 
+from soundscape_gen.formats.corpus_tags import without_corpus_tags
+
 # <en>, <zh-CN>, <zh_Hans_CN> and Whisper's <|en|>.
 LANGUAGE_TAG = re.compile(r"<\|?[A-Za-z]{2,3}(?:[-_][A-Za-z0-9]{2,8}){0,3}\|?>")
 UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
+
+# Special tokens, such as Whisper's <|0.00|> and SenseVoice's <|NEUTRAL|>, and whisper.cpp's own.
+_MODEL_TAG = re.compile(r"<\|[^|<>]{0,40}\|>|\[(?:BLANK_AUDIO|SPEAKER_TURN|_[A-Z]+_\d*)\]")
+_MAY_HOLD_TAGS = re.compile(r"[<\[({]|!SIL|\)\)", re.IGNORECASE)
+_UNKNOWN_LANGUAGES = frozenset({None, "", "und", "mul", "unknown"})
+# Thai, Lao, Burmese, Khmer, kana and Han.
+_UNSPACED_LETTER = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+    "\U00020000-\U000323af]"
+)
 
 
 class _Punctuation(dict[int, int | None]):
@@ -20,11 +32,28 @@ _PUNCTUATION = _Punctuation({ord("'"): None, ord("’"): None})
 
 
 def words(text: str, language: str | None = None) -> list[str]:
-    """The words that WER compares; in a language written without spaces, the characters.
+    """The words that WER compares, without tags; in a language written without spaces, the characters.
 
-    Language tags are dropped, then: NFKC, casefold, apostrophes deleted, punctuation and symbols
+    Where the language is unknown, each character of a script written without spaces is a word.
+    """
+    spaced = plain_words(without_tags(text))
+    if language in UNSPACED_LANGUAGES:
+        return list("".join(spaced))
+    if language in _UNKNOWN_LANGUAGES and not text.isascii():
+        return _UNSPACED_LETTER.sub(r" \g<0> ", " ".join(spaced)).split()
+    return spaced
+
+
+def plain_words(text: str) -> list[str]:
+    """Language tags are dropped, then: NFKC, casefold, apostrophes deleted, punctuation and symbols
     turned into spaces. Combining marks stay.
     """
     text = unicodedata.normalize("NFKC", LANGUAGE_TAG.sub(" ", text))
-    spaced = text.casefold().translate(_PUNCTUATION).split()
-    return list("".join(spaced)) if language in UNSPACED_LANGUAGES else spaced
+    return text.casefold().translate(_PUNCTUATION).split()
+
+
+def without_tags(text: str) -> str:
+    """Without what models and corpora write among the words, though nobody says it."""
+    if not _MAY_HOLD_TAGS.search(text):
+        return text
+    return without_corpus_tags(LANGUAGE_TAG.sub(" ", _MODEL_TAG.sub(" ", text)))

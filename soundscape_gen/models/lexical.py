@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import sqrt
 
-from soundscape_gen.formats.words import words
+from soundscape_gen.formats.words import plain_words
 
 _FUNCTION_WORDS = frozenset(
     {"a", "an", "and", "are", "as", "at", "be", "by", "for", "from", "in", "is", "it", "its", "of", "on"}
@@ -27,7 +27,7 @@ class LexicalEmbedder:
 
 
 def _triples(text: str) -> set[str]:
-    found = set(words(text))
+    found = set(plain_words(text))
     telling = found - _FUNCTION_WORDS or found or {text}
     # Unspaced text comes as long "words" that seldom recur, and would fill the cache.
     return set().union(*[_recurring(word) if len(word) < _LONGEST_WORD else _cut(word) for word in telling])

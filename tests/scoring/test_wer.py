@@ -20,6 +20,12 @@ vocabulary = st.sampled_from(["a", "b", "cat", "dog", "好"])
         ("ดี", "th", ["ด", "ี"]),
         ("你好 世界", "en", ["你好", "世界"]),
         ("... <fr-FR>", "fr", []),
+        ("今天很好, OK then", None, ["今", "天", "很", "好", "ok", "then"]),
+        ("はい ดี déjà vu 안녕", "", ["は", "い", "ด", "ี", "déjà", "vu", "안녕"]),
+        ("<|en|><|NEUTRAL|><|Speech|><|woitn|>the bus<|2.40|> [BLANK_AUDIO]</s>", "en", ["the", "bus"]),
+        ("WELL <COMMA> THE<SIL>BUS [noise] <PERIOD>", "en", ["well", "the", "bus"]),
+        ("<|zh|><|HAPPY|>你<unk>好", None, ["你", "好"]),
+        ("2 < 3 (or so) [he said] > 1", "en", ["2", "3", "or", "so", "he", "said", "1"]),
     ],
 )
 def test_normalisation(text, language, expected):
