@@ -1,7 +1,7 @@
 # Only sources whose licence is known to allow commercial use. They ask for credit, which the card gives.
 # The upstream music and bursts have no established licence: add sources of your own for those layers.
 # amphion/Emilia-Dataset is gated: ask for access on its Hub page, and run `hf auth login`.
-format_version: 1
+format_version: 2
 name: commercial
 seed: 0
 clips: 200
@@ -45,3 +45,6 @@ sound_event:
 bed:
   kind: {ambience: 60, none: 40}
   level_db: {uniform: [-14, -7]}
+noise:                            # a faint room tone, so that no piece's own noise starts out of silence
+  share: 1
+  level_db: {uniform: [-40, -32]}

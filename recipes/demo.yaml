@@ -1,6 +1,6 @@
 # A dozen clips from the synthetic starter pool, with no network.
 # For your own recordings: soundscape-gen generate demo --sources DIR
-format_version: 1
+format_version: 2
 name: demo
 seed: 0
 clips: 12
@@ -34,3 +34,6 @@ bed:
 mix:
   max_at_once: 4
   min_snr_db: -6
+noise:                            # a faint room tone, so that no piece's own noise starts out of silence
+  share: 1
+  level_db: {uniform: [-40, -32]}

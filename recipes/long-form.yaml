@@ -1,5 +1,5 @@
 # An hour of conversation. For another length: --set duration=SECONDS. For your own recordings: --sources DIR.
-format_version: 1
+format_version: 2
 name: long-form
 seed: 0
 clips: 1
@@ -37,3 +37,6 @@ bed:
   duck_db: {choice: {0: 1, 6: 1}}
 mix:
   repeats: true
+noise:                            # a faint room tone, so that no piece's own noise starts out of silence
+  share: 1
+  level_db: {uniform: [-40, -32]}

@@ -1,6 +1,6 @@
 # Twenty scenes, each with its music at five levels and nothing else changed. `score` gives Reward at each.
 # For another test: --set 'sweep={setting: room.rt60, values: [0, 0.3, 0.6, 1, 2]}'
-format_version: 1
+format_version: 2
 name: stress
 seed: 0
 clips: 100
@@ -31,3 +31,6 @@ bed:
   level_db: -12
 mix:
   min_snr_db: -12                 # low enough for the hardest variant
+noise:                            # a faint room tone, so that no piece's own noise starts out of silence
+  share: 1
+  level_db: {uniform: [-40, -32]}

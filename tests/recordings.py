@@ -17,7 +17,9 @@ from soundscape_gen.compose.planner import Planner
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 
 RATE = 16_000
-SHORT = {"duration": {"uniform": [5, 8]}}
+# Without the room tone of the shipped recipes, a test can tell where nothing sounds.
+NO_NOISE = {"noise": {}}
+SHORT = {"duration": {"uniform": [5, 8]}, **NO_NOISE}
 SPEAKERS = {"ada": "female", "ben": "male", "cy": None, "di": "female", "ed": "male", "flo": "female"}
 
 
@@ -140,7 +142,7 @@ def generate(sources, output, clips=3, settings=None, recipe="demo", **options):
 
 
 def planner(sources, settings=None, recipe="demo", mirror=None):
-    catalogue = catalogue_of(recipe, settings, sources, mirror)
+    catalogue = catalogue_of(recipe, {**NO_NOISE, **(settings or {})}, sources, mirror)
     return Planner(catalogue.recipe, pool_of(catalogue, 1, False))
 
 

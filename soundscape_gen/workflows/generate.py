@@ -62,7 +62,7 @@ def generate(
     """
     folder = None if output is None else local_path(output)
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
-    folder = local_path(output) if output is not None else _default_folder(catalogue.recipe, part)
+    folder = folder or _default_folder(catalogue.recipe, part)
     if not force and (earlier := earlier_catalogue(recipe, catalogue.recipe, folder)):
         stored, mirror = earlier.recipe.written(), mirror or earlier.mirror
         catalogue = catalogue_of(stored, settings, sources, mirror, pieces, clips=clips, seed=seed)

@@ -117,7 +117,7 @@ def test_jams_validates_and_holds_every_event(any_split, keys_of, tmp_path):
     import jams
 
     folder, keys = export_split("jams", any_split, tmp_path / "out"), keys_of(any_split)
-    assert len(list(folder.iterdir())) == len(keys)
+    assert len(list(folder.glob("[!.]*"))) == len(keys)
     for key in keys[:4]:
         jam = jams.load(str(folder / f"{key['clip_id']}.jams"), validate=True, strict=True)
         read = [
@@ -181,7 +181,7 @@ def test_webdataset_reads_audio_and_keys(with_audio, tmp_path, monkeypatch):
     import webdataset
 
     monkeypatch.setattr(shards, "MOST_CLIPS", 2)
-    paths = sorted(export_split("webdataset", with_audio, tmp_path / "out").iterdir())
+    paths = sorted(export_split("webdataset", with_audio, tmp_path / "out").glob("[!.]*"))
     assert [path.name for path in paths] == ["shard_00000.tar", "shard_00001.tar"]
     samples = webdataset.WebDataset(list(map(str, paths)), shardshuffle=False)
     for sample, clip in zip(samples, open_split(with_audio), strict=True):

@@ -156,6 +156,7 @@ def test_an_excerpt_is_levelled_by_itself_and_is_never_a_silent_stretch(own_reco
     for layer in ("sound_event", "music"):
         write_layer(own_recordings / layer, [{"file_name": "g.wav", "audio": gappy, "description": layer}])
     settings = {
+        "format_version": 1,
         "sound_event": {"count": 1, "max_length": 4, "level_db": 0},
         "bed": {"kind": "music", "level_db": -9},
     }

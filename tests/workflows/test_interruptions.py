@@ -44,7 +44,7 @@ def _command(arguments, cache, die_at_step, file_size_limit):
 
 def start(recordings, out, *flags, clips=CLIPS, die_at_step=None, file_size_limit=None):
     arguments = ["generate", "demo", "--sources", recordings, "--clips", clips, "-o", out, *flags]
-    arguments = [*map(str, arguments), "--set", "duration={uniform: [5, 8]}"]
+    arguments = [*map(str, arguments), "--set", "duration={uniform: [5, 8]}", "--set", "noise={}"]
     process = FORKS.Process(
         target=_command, args=(arguments, os.environ["SOUNDSCAPE_GEN_CACHE"], die_at_step, file_size_limit)
     )

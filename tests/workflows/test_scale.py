@@ -66,7 +66,8 @@ def test_shards_hold_the_same_clips_and_every_command_reads_them(recordings, sma
     shard = split / "shards/shard_00001.tar"
     shard.write_bytes(shard.read_bytes()[:30_000])
     assert {fault.clip_id for fault in soundscape_gen.verify(split).faults} == {None, "clip_004", "clip_005"}
-    assert contents(generate(recordings, split, 6, SHARDS)) == contents(tmp_path / "again")
+    kept = {"shards/shard_00001.tar.1.bak": shard.read_bytes()}
+    assert contents(generate(recordings, split, 6, SHARDS)) == contents(tmp_path / "again") | kept
 
 
 def test_ray_gives_the_same_bytes_although_a_worker_is_killed(recordings, tmp_path, monkeypatch):
