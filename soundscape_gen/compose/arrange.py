@@ -1,5 +1,6 @@
 """Positions and levels for one clip's pieces, with bounded redraws."""
 
+import math
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
@@ -25,9 +26,9 @@ from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.rng import Rng
 
 _SUBSTITUTES = 3
-# Leaving an event out would tilt a balance toward the classes that are easy to place. For this many attempts,
-# the clip is arranged anew instead.
-_BALANCED_ATTEMPTS = 10
+# Under a balance: the attempts with every sound event, and those before any may be left out as usual.
+_WHOLE_ATTEMPTS = 12
+_BALANCED_ATTEMPTS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,9 +94,9 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
     bursts = [burst.later(lead) for burst in talk.bursts if burst]
     left_out = _place_bursts(recipe, timeline, ceiling, bursts, Rng(*name, "burst levels"))
     rng = Rng(*name, "sound event places")
-    needs_all = "sound_event" in scene.lookup.classes and attempt < _BALANCED_ATTEMPTS
-    least = len(pieces.sound_events) if needs_all else recipe.sound_event.count.low
-    left_out += _place_sound_events(scene, timeline, ceiling, pieces.sound_events, least, unwanted, rng)
+    rows, least = _events_to_place(scene, pieces.sound_events, attempt)
+    left_out += len(pieces.sound_events) - len(rows)
+    left_out += _place_sound_events(scene, timeline, ceiling, rows, least, unwanted, rng)
     # Once more, for the beds, and because quiet events may have lowered the loudness of the mix.
     return Arrangement(samples, timeline.frames, limit_peaks(timeline, speech, limits), talk, lead, left_out)
 
@@ -127,6 +128,19 @@ def _place_bursts(
             raise PlacementError(key, burst.excerpt)
         left_out += key is not None
     return left_out
+
+
+def _events_to_place(scene: Scene, rows: list[int], attempt: int) -> tuple[list[int], float]:
+    """The sound events in the order in which to place them, and how many of them must find a position.
+
+    Leaving out those that find none would tilt a balance toward short and loud classes. So a balanced clip is
+    arranged anew, and then loses the events that were drawn last, whatever their class.
+    """
+    least = scene.recipe.sound_event.count.low
+    if "sound_event" not in scene.lookup.classes or attempt >= _BALANCED_ATTEMPTS:
+        return rows, least
+    kept = rows[: max(math.ceil(least), len(rows) - max(0, attempt - _WHOLE_ATTEMPTS + 2) // 2)]
+    return sorted(kept, key=lambda row: -scene.lookup.frames[row]), len(kept)
 
 
 def _place_sound_events(

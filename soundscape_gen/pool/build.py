@@ -122,8 +122,10 @@ def _gather(
     # Every source is listed before any is read, so that a wrong name or a gated repo shows at once.
     shards = [source.storage.shards() for source in sources]
     _announce(list(zip(sources, shards, wanted, strict=True)))
+    warnings: dict[str, list[str]] = {}
     if selection.needs_links:
-        selection = replace(selection, links=find_links(catalogue, selection.excluded, progress))
+        links, warnings = find_links(catalogue, selection.excluded, progress)
+        selection = replace(selection, links=links)
     if workers > 1:
         # Imported once here, for forked workers to share.
         from soundscape_gen.audio import decode, peak, weighting  # noqa: F401
@@ -136,6 +138,7 @@ def _gather(
             sample.warnings += [
                 f"sources.{source.name}: {one}" for one in source.storage.warnings(sample.fields)
             ]
+            sample.warnings += warnings.get(source.name, [])
             fresh = [(piece, measures) for piece, measures in sample.taken if piece.id not in pieces]
             sample.dropped += {"in another source": len(sample.taken) - len(fresh)}
             pieces.update((piece.id, (piece, measures)) for piece, measures in fresh)

@@ -124,9 +124,13 @@ class Pool:
     def labels(self, name: str) -> list[str | None]:
         """Each row's value of one label or column, or its `speaker`."""
         if name not in self._labels:
-            self._labels[name] = [
-                info.speaker if name == "speaker" else info.labels.get(name) for info in self.infos()
-            ]
+            # Most pools have no classes, and a search is far quicker than parsing each line.
+            quoted = json.dumps(name).encode()
+            with (self.folder / "pieces.jsonl").open("rb") as file:
+                pieces = (json.loads(line) if quoted in line else {"labels": {}} for line in file)
+                self._labels[name] = [
+                    (one if name == "speaker" else one["labels"]).get(name) for one in pieces
+                ]
         return self._labels[name]
 
     @cached_property

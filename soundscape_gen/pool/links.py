@@ -6,10 +6,11 @@ leaves undrawn. Two recipes on the same sources then agree on them.
 
 import logging
 import math
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache as remembered
+from itertools import chain
 from pathlib import Path
 
 from soundscape_gen.audio.sound import BadAudioError
@@ -24,23 +25,34 @@ from soundscape_gen.sources.source import DropError
 
 log = logging.getLogger(__name__)
 
+_LEAST_TO_WARN = 10
 
-def find_links(catalogue: Catalogue, excluded: Identities, progress: bool) -> Links:
-    with progress_bar(None, "checksums", " pieces", progress) as bar:
-        pieces = [
-            piece
-            for name in catalogue.recipe.sources
-            for piece in _listed(
-                catalogue.open(name, filtered=False), catalogue.recipe.format_version, bar.update
-            )
-        ]
+
+def find_links(
+    catalogue: Catalogue, excluded: Identities, progress: bool
+) -> tuple[Links, dict[str, list[str]]]:
+    """With a warning, by source, where most of its pieces are one set."""
+    recipe = catalogue.recipe
+    listed = {
+        name: _listed(catalogue.open(name, filtered=False), recipe.format_version, progress)
+        for name in recipe.sources
+    }
     names: dict[str, str] = {}
     barred: set[str] = set()
-    for members in linked_sets(pieces):
+    for members in linked_sets(list(chain.from_iterable(listed.values()))):
         names |= dict.fromkeys((piece.id for piece in members), _name(members))
         if any(map(excluded.shared_with, members)):
             barred.update(piece.id for piece in members)
-    return Links(names, frozenset(barred))
+    warnings = {}
+    for source, pieces in listed.items():
+        largest = max(Counter(names[piece.id] for piece in pieces).values(), default=0)
+        if 2 * largest > len(pieces) >= _LEAST_TO_WARN:
+            warnings[source] = [
+                f"sources.{source}: {largest:,} of its {len(pieces):,} pieces are linked by speaker, group "
+                "or audio, so `partition` and `exclude` keep or drop those as one. If that isn't meant, "
+                "check the columns that give `speaker` and `group`."
+            ]
+    return Links(names, frozenset(barred)), warnings
 
 
 def linked_sets(pieces: Sequence[Identity]) -> list[list[Identity]]:
@@ -79,38 +91,38 @@ def _name(members: Sequence[Identity]) -> str:
     return min(speakers or groups or [piece.audio_name for piece in members])
 
 
-def _listed(source: OpenSource, recipe_format: int, on_piece: Callable[[], object]) -> list[Identity]:
+def _listed(source: OpenSource, recipe_format: int, progress: bool) -> list[Identity]:
     """Cached, since it reads every file. A dataset may be terabytes, and isn't listed."""
     if source.config.dataset or source.layer == "room":
         return []
     if (stamp := source.storage.stamp()) is None:
-        return list(_read(source, on_piece))
+        return _read(source, progress)
     rules = source.config.model_dump(exclude={"pieces"})
-    name = (
-        f"links/{json_checksum([source.name, source.layer, rules, stamp, cache_tags(recipe_format)[0]])}.json"
-    )
+    what = [source.name, source.layer, rules, stamp, cache_tags(recipe_format)[0]]
+    name = f"links/{json_checksum(what)}.json"
     try:
         if record := cache.read_record(name):
             return [Identity(*piece) for piece in record["pieces"]]
     except cache.DamageError as error:
         log.warning("%s, so sources.%s is read again.", error, source.name)
-    pieces = list(_read(source, on_piece))
+    pieces = _read(source, progress)
     cache.write_record(name, {"pieces": pieces})
     return pieces
 
 
-def _read(source: OpenSource, on_piece: Callable[[], object]) -> Iterator[Identity]:
+def _read(source: OpenSource, progress: bool) -> list[Identity]:
+    # A dataset that streams from Python may have no end.
+    shards = [shard for shard in source.storage.shards() if shard.shuffled or not source.config.python]
+    # Many rows may be parts of one file.
     file_checksum = remembered(audio_checksum)
-    for shard in source.storage.shards():
-        # A streamed dataset, which may have no end.
-        if source.config.python and not shard.shuffled:
-            continue
-        for row in shard.rows(0):
+    pieces = []
+    with progress_bar(None, f"checksums of {source.name}", " pieces", progress) as bar:
+        for shard, row in ((one, row) for one in shards for row in one.rows(0)):
             # A row that gives no piece links nothing. The scan reports it.
             with suppress(DropError, BadAudioError, OSError):
                 piece, audio = source.describe(shard, row), row_audio(row)
                 checksum = file_checksum(audio) if isinstance(audio, Path) else audio_checksum(audio)
-                yield Identity(
-                    piece.id, piece.speaker, piece.labels.get("group"), checksum, *(row.span or ())
-                )
-                on_piece()
+                group = piece.labels.get("group")
+                pieces.append(Identity(piece.id, piece.speaker, group, checksum, *(row.span or ())))
+                bar.update()
+    return pieces

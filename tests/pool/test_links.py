@@ -68,6 +68,24 @@ def test_the_sources_are_read_once_for_all_partitions(chains, monkeypatch):
     assert pieces(recipe(chains, partition=[0.2, 0.9]))
 
 
+def test_a_source_that_is_all_one_set_gets_a_warning(chains, caplog):
+    pieces(recipe(chains, partition=HALVES[1]))
+    assert "are linked" not in caplog.text
+    pieces(recipe(chains, {"fields": {"group": "text"}}, partition=HALVES[1]))
+    assert "32 of its 32 pieces are linked" in caplog.text
+
+
+def test_parts_of_a_file_are_linked_where_they_overlap(tmp_path):
+    times = [(n + shift, n + shift + 0.5) for n in range(8) for shift in (0, 0.25)]
+    rows = [{"file_name": "long.wav", "start": start, "end": end, "text": "Hello."} for start, end in times]
+    write_layer(tmp_path / "parts", [{**rows[0], "audio": sound(0, 8)}, *rows[1:]])
+    recipes = [recipe(tmp_path / "parts", partition=ends, clips=4) for ends in HALVES]
+    counts = [sg.build_pool(one)["pieces"] for one in recipes]
+    assert (sum(counts), counts[0] % 2, all(counts)) == (16, 0, True)
+    low, high = (sg.generate(one, tmp_path / str(n)).folder for n, one in enumerate(recipes))
+    assert sg.verify(low, disjoint_from=high).faults == []
+
+
 def test_a_copy_under_another_name_is_in_the_same_partition(tmp_path):
     rows = [{"file_name": f"{n}.wav", "audio": sound(n, 0.3), "text": "Hello."} for n in range(8)]
     write_layer(tmp_path / "one", rows)
