@@ -35,9 +35,8 @@ class _Bar(tqdm):  # type: ignore[type-arg]
 
 
 def progress_bar(total: int | None, what: str, unit: str, shown: bool) -> Any:
-    """On standard error. In a log file it is redrawn seldom."""
-    interval = 0.1 if sys.stderr.isatty() else 30
-    return _Bar(total=total, desc=what, unit=unit, disable=not shown, mininterval=interval)
+    """On standard error, and only if that is a terminal."""
+    return _Bar(total=total, desc=what, unit=unit, disable=None if shown else True)
 
 
 class Workers:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from soundscape_gen.cli import annotate, corpus, export, generate, pool, questions, report, score, split
-from soundscape_gen.cli.output import complain, say, show_log
+from soundscape_gen.cli.output import complain, hide_redirected_progress, say, show_log
 from soundscape_gen.errors import SoundscapeError, WorkerDiedError
 from soundscape_gen.version import __version__
 
@@ -62,6 +62,8 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     given = list(sys.argv[1:] if arguments is None else arguments)
     show_log()
+    if arguments is None:  # The environment of a program that calls this is not ours to change.
+        hide_redirected_progress()
     try:
         # --debug may stand anywhere on the line.
         status = _run([argument for argument in given if argument != "--debug"], debug="--debug" in given)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -65,3 +66,10 @@ def show_log() -> None:
     log.setLevel(logging.INFO)
     if not any(isinstance(handler, _Handler) for handler in log.handlers):
         log.addHandler(_Handler())
+
+
+def hide_redirected_progress() -> None:
+    """Our own bars look for a terminal. Libraries read these variables when they are imported."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        for name in ("HF_HUB_DISABLE_PROGRESS_BARS", "HF_DATASETS_DISABLE_PROGRESS_BARS", "TQDM_DISABLE"):
+            os.environ.setdefault(name, "1")

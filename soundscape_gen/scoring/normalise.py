@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from soundscape_gen.formats.words import LANGUAGE_TAG, words
+from soundscape_gen.formats.words import without_tags, words
 
 if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
@@ -47,8 +47,9 @@ def normalised_words(text: str, language: str | None) -> list[str]:
     English also has its contractions and common abbreviations expanded, and American spelling.
     Without a language, a text is taken as Japanese or Chinese by its script, and otherwise as English.
     """
-    text = unicodedata.normalize("NFKC", LANGUAGE_TAG.sub(" ", text))
-    language = re.split("[-_]", language)[0].lower() if language else _language_by_script(text)
+    text = unicodedata.normalize("NFKC", without_tags(text))
+    stated = re.split("[-_]", language)[0].lower() if language else None
+    language = stated or _language_by_script(text)
     if language in ("tr", "az"):
         text = text.translate(_DOTLESS_I)
     if language == "en":
@@ -57,7 +58,7 @@ def normalised_words(text: str, language: str | None) -> list[str]:
         text = _spelt_numbers(text, language)
     if language in _CHINESE:
         text = _simplifier()(text).replace("〇", "零")
-    return words(text if text.isascii() else text.translate(_INVISIBLE), language)
+    return words(text if text.isascii() else text.translate(_INVISIBLE), stated)
 
 
 def _language_by_script(text: str) -> str:
