@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import cache_folder, file_checksum, json_checksum, write_atomically
 from soundscape_gen.hub import HubRepo, is_repo_name
-from soundscape_gen.models.embedding_cache import EmbeddingCache
+from soundscape_gen.models.embedding_cache import EmbeddingCache, Vector
 from soundscape_gen.models.lexical import LexicalEmbedder
 from soundscape_gen.models.onnx_encoder import OnnxEncoder, encoder_files
 from soundscape_gen.paths import local_path
@@ -27,6 +29,8 @@ _CHOICES = (
 # Raise it with any change to how a text becomes a vector, or to how a vector is stored.
 _CACHE_FORMAT = 2
 _PAIRS_AT_ONCE = 2048
+# Reward and skill ask for the same texts in turn, so this many vectors stay in memory.
+_RECENT_VECTORS = 16_384
 
 
 class Embedder(Protocol):
@@ -38,6 +42,9 @@ class Embedder(Protocol):
 
     def cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """The cosine of each (key text, predicted text)."""
+
+    def cosine_table(self, keys: Sequence[str], predicted: Sequence[str]) -> NDArray[np.floating]:
+        """The cosine of every key text (a row each) with every predicted text."""
 
 
 def describe(embedder: Embedder) -> dict[str, str]:
@@ -88,28 +95,45 @@ class OnnxEmbedder:
         identity = json_checksum([_CACHE_FORMAT, revision, sorted(files)])[:32]
         self._cache = EmbeddingCache(cache_folder() / "embeddings" / f"{identity}.sqlite")
         self._encoder: OnnxEncoder | None = None
+        self._recent: dict[str, Vector] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_encoder": None}
+        return {**self.__dict__, "_encoder": None, "_recent": {}}
 
     def cosines(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        if self.prompt:
-            pairs = [(self.prompt + key, self.prompt + predicted) for key, predicted in pairs]
-        texts = {text for pair in pairs for text in pair}
-        vectors = self._cache.get(texts)
-        if new := sorted(texts - vectors.keys()):
-            keep = texts if self._cache_predictions else {key for key, _ in pairs}
-            with _explained(self.name):
-                self._encoder = self._encoder or OnnxEncoder(self._files)
-                for batch in self._encoder.encode(new):
-                    vectors |= batch
-            self._cache.put({text: vectors[text] for text in new if text in keep})
+        vectors = self._vectors({key for key, _ in pairs}, {predicted for _, predicted in pairs})
         cosines: list[float] = []
         for start in range(0, len(pairs), _PAIRS_AT_ONCE):
             sides = zip(*pairs[start : start + _PAIRS_AT_ONCE], strict=True)
             keys, predictions = (np.array([vectors[text] for text in side]) for side in sides)
             cosines += np.einsum("ij,ij->i", keys, predictions, dtype=np.float64).tolist()
         return cosines
+
+    def cosine_table(self, keys: Sequence[str], predicted: Sequence[str]) -> NDArray[np.floating]:
+        vectors = self._vectors(set(keys), set(predicted))
+        rows, columns = (np.array([vectors[text] for text in side]) for side in (keys, predicted))
+        table: NDArray[np.floating] = rows @ columns.T
+        return table
+
+    def _vectors(self, keys: set[str], predicted: set[str]) -> dict[str, Vector]:
+        recent, texts = self._recent, keys | predicted
+        vectors = {text: recent[text] for text in texts if text in recent}
+        prompted = {self.prompt + text: text for text in texts - vectors.keys()}
+        found = self._cache.get(prompted) if prompted else {}
+        if new := sorted(prompted.keys() - found.keys()):
+            progress = tqdm(desc="embedding", total=len(new), unit="text", leave=False, disable=None, delay=1)
+            with _explained(self.name), progress:
+                self._encoder = self._encoder or OnnxEncoder(self._files)
+                for batch in self._encoder.encode(new):
+                    found |= batch
+                    progress.update(len(batch))
+            keep = texts if self._cache_predictions else keys
+            self._cache.put({text: found[text] for text in new if prompted[text] in keep})
+        vectors |= {prompted[text]: vector for text, vector in found.items()}
+        if len(recent) > _RECENT_VECTORS:
+            self._recent = {}
+        self._recent |= vectors
+        return vectors
 
 
 @contextmanager

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import sqrt
 
+import numpy as np
+from numpy.typing import NDArray
+
 from soundscape_gen.formats.words import plain_words
 
 _FUNCTION_WORDS = frozenset(
@@ -24,6 +27,27 @@ class LexicalEmbedder:
         triples = {text: _triples(text) for text in {text for pair in pairs for text in pair}}
         sets = ((triples[key], triples[predicted]) for key, predicted in pairs)
         return [len(a & b) / sqrt(len(a) * len(b)) for a, b in sets]
+
+    def cosine_table(self, keys: Sequence[str], predicted: Sequence[str]) -> NDArray[np.floating]:
+        numbers, holds = _incidence(tuple(keys))
+        table = np.empty((len(predicted), len(keys)))
+        for row, text in zip(table, predicted, strict=True):
+            triples = _triples(text)
+            shared = holds[[numbers[triple] for triple in triples if triple in numbers]]
+            row[:] = shared.sum(axis=0, dtype=np.int32) / sqrt(len(triples))
+        cosines: NDArray[np.floating] = (table / np.sqrt(holds.sum(axis=0))).T
+        return cosines
+
+
+@lru_cache(maxsize=8)
+def _incidence(texts: tuple[str, ...]) -> tuple[dict[str, int], NDArray[np.uint8]]:
+    """A number for each triple, and a table of which texts hold it. The same texts come in every batch."""
+    numbers: dict[str, int] = {}
+    held = [[numbers.setdefault(triple, len(numbers)) for triple in _triples(text)] for text in texts]
+    holds = np.zeros((len(numbers), len(texts)), np.uint8)
+    for column, rows in enumerate(held):
+        holds[rows, column] = 1
+    return numbers, holds
 
 
 def _triples(text: str) -> set[str]:

@@ -39,7 +39,7 @@ def result_heading(score: Score, counts: Mapping[str, int]) -> list[str]:
 def _score_tables(score: Score) -> Iterator[Table]:
     rows = [[name, _number(value), _interval(score.intervals[name])] for name, value in score.figures.items()]
     yield Table("Figures", ["figure", "value", "95% interval"], rows)
-    yield from _sweep_tables({"reward": score})
+    yield from _sweep_tables({"": score})
     for name, breakdown in score.breakdowns.items():
         title = score.headings.get(name, name.replace("by_", "By ", 1))
         if breakdown and name.startswith("by_"):
@@ -61,7 +61,7 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
             (_number(row.score.figures[n]), _interval(row.score.intervals[n])) for n in first.ranked_by
         ]
         rows.append([str(row.rank or "-"), row.name, *(cell for pair in figures for cell in pair)])
-    yield Table(f"Ranking by {first.ranked_by[0]}", header, rows, text_columns=2)
+    yield Table(f"Ranking by {comparison.ranked_by}", header, rows, text_columns=2)
 
     for figure in first.ranked_by:
         rows = [
@@ -97,18 +97,18 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
 
 def _sweep_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
     sweeps = {name: score.sweep for name, score in scores.items() if score.sweep}
-    if sweeps:
+    for figure in ("skill", "reward") if sweeps else ():
         setting = next(iter(sweeps.values()))["setting"]
-        header = [setting, "clips", *(cell for name in sweeps for cell in (name, "95% interval"))]
+        header = [setting, "clips", *(cell for name in sweeps for cell in (name or figure, "95% interval"))]
         rows = []
         for points in zip(*(sweep["points"] for sweep in sweeps.values()), strict=True):
             cells = [
                 cell
                 for point in points
-                for cell in (_number(point["reward"]), _interval(point["reward_ci95"]))
+                for cell in (_number(point[figure]), _interval(point[f"{figure}_ci95"]))
             ]
             rows.append([f"{points[0]['value']:g}", _number(points[0]["clips"]), *cells])
-        yield Table(f"Reward against {setting}", header, rows)
+        yield Table(f"{figure.capitalize()} against {setting}", header, rows)
 
 
 def _groups_table(

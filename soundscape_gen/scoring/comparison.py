@@ -1,16 +1,17 @@
 """Rank several models' scores on one corpus, and test which differences are real."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.scoring.intervals import Interval, holm, paired_differences
 from soundscape_gen.scoring.score import Score
 
 SIGNIFICANCE = 0.05
+_SKILL = "skill"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Comparison:
     standings: tuple[Standing, ...]
     tests: tuple[PairedTest, ...]
     warnings: tuple[str, ...]
+    ranked_by: str
 
     def to_dict(self) -> dict[str, Any]:
         first = self.standings[0].score
@@ -48,7 +50,7 @@ class Comparison:
             "keys_sha256": first.keys_sha256,
             **first.method,
             "seed": first.seed,
-            "ranked_by": first.ranked_by[0],
+            "ranked_by": self.ranked_by,
             "models": [
                 {"name": row.name, "rank": row.rank, "baseline": row.rank is None, **row.score.to_dict()}
                 for row in self.standings
@@ -61,7 +63,8 @@ class Comparison:
         }
 
 
-def rank(models: Mapping[str, Score], baselines: Mapping[str, Score]) -> Comparison:
+def rank(models: Mapping[str, Score], baselines: Mapping[str, Score], by: str | None = None) -> Comparison:
+    """By the figure `by`, or else by the corpus's first."""
     if taken := models.keys() & baselines.keys():
         raise SoundscapeError(f"{min(taken)!r} is the name of a baseline. Give that model another name.")
     scores = {**models, **baselines}
@@ -69,25 +72,53 @@ def rank(models: Mapping[str, Score], baselines: Mapping[str, Score]) -> Compari
     for name, score in scores.items():
         if (score.corpus, score.keys_sha256, score.method) != (first.corpus, first.keys_sha256, first.method):
             raise SoundscapeError(
-                f"{name} and {first_name} can't be ranked together: their keys or embedders differ. "
-                "Score both in one run."
+                f"{name} and {first_name} can't be ranked together: their keys, embedders or the parts that "
+                "were scored differ. Score both in one run."
             )
-    values = {name: score.figures[first.ranked_by[0]] or 0.0 for name, score in scores.items()}
-    names = sorted(scores, key=lambda name: (-values[name], name))
-    ranks = {name: 1 + sum(values[other] > values[name] for other in models) for name in models}
+    by = by or first.ranked_by[0]
+    if by not in first.ranked_by:
+        raise SoundscapeError(
+            f"--rank-by: {first.corpus} is ranked by {listing(first.ranked_by)}, not {by!r}."
+        )
 
+    # It settles ties in skill, and decides which of a pair comes first in the tests of every other figure.
+    plain = next((figure for figure in first.ranked_by if figure != _SKILL), _SKILL)
+    places = _places(scores, (by, plain) if by == _SKILL else (by,))
+    ranks = {name: 1 + sum(places[other] < places[name] for other in models) for name in models}
     tests = []
     for figure in first.ranked_by:
-        column = first.figure_names.index(figure)
-        parts = np.stack([scores[name].parts[:, column] for name in names], axis=1)
-        pairs = paired_differences(parts, first.seed)
-        for ((a, b), gap), p in zip(pairs.items(), holm([gap.p for gap in pairs.values()]), strict=True):
-            tests.append(PairedTest(figure, names[a], names[b], gap.value, gap.ci95, p, p < SIGNIFICANCE))
+        order = _places(scores, (figure, plain) if figure == _SKILL else (plain,))
+        tests += _tests(figure, {name: scores[name] for name in order})
 
     # A warning that every score has is about the keys.
     common = [text for text in first.warnings if all(text in score.warnings for score in scores.values())]
     own = [
         f"{name}: {text}" for name, score in models.items() for text in score.warnings if text not in common
     ]
-    standings = tuple(Standing(name, ranks.get(name), scores[name]) for name in names)
-    return Comparison(standings, tuple(tests), (*common, *own))
+    standings = tuple(Standing(name, ranks.get(name), scores[name]) for name in places)
+    return Comparison(standings, tuple(tests), (*common, *own), by)
+
+
+def _places(scores: Mapping[str, Score], figures: Sequence[str]) -> dict[str, list[float]]:
+    """Best first, each with what it is sorted by. Figures are rounded: a difference is seldom exactly 0."""
+    places = {name: [-round(s.figures[f] or 0.0, 12) for f in figures] for name, s in scores.items()}
+    return dict(sorted(places.items(), key=lambda place: (place[1], place[0])))
+
+
+def _tests(figure: str, scores: Mapping[str, Score]) -> list[PairedTest]:
+    names, first = list(scores), next(iter(scores.values()))
+    column = first.figure_names.index(figure)
+    parts = np.stack([score.independent_parts[:, column] for score in scores.values()], axis=1)
+    if figure == _SKILL:
+        # Weigh the models equally. Otherwise a flood outweighs whatever it is swapped with.
+        parts = parts / np.maximum(parts[..., 1:].mean(axis=0), 1e-12)
+    gaps = {(names[a], names[b]): gap for (a, b), gap in paired_differences(parts, first.seed).items()}
+    # A fitted baseline is only a yardstick, so its pairs don't weaken the tests among the others.
+    others = [pair for pair in gaps if not any(scores[name].fitted for name in pair)]
+    p: dict[tuple[str, str], float] = {}
+    for family in (list(gaps), others):
+        p.update(zip(family, holm([gaps[pair].p for pair in family]), strict=True))
+    return [
+        PairedTest(figure, *pair, gap.value, gap.ci95, p[pair], p[pair] < SIGNIFICANCE)
+        for pair, gap in gaps.items()
+    ]

@@ -33,6 +33,14 @@ def ratios(parts: Floats) -> list[float | None]:
     return [_number(value) for value in _divide(parts.sum(axis=0))]
 
 
+def summed_by(clusters: Sequence[int], parts: Floats) -> Floats:
+    """One item for each cluster, so that its members are resampled together."""
+    distinct, rows = np.unique(clusters, return_inverse=True)
+    sums = np.zeros((len(distinct), *parts.shape[1:]))
+    np.add.at(sums, rows, parts)
+    return sums
+
+
 def intervals(parts: Floats, seed: int) -> list[Interval | None]:
     """The 95% percentile bootstrap interval of each figure."""
     return [_middle_95(values) for values in _resampled(parts, seed).T]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from soundscape_gen.formats.problems import ProblemLog
-from soundscape_gen.scoring.intervals import Floats, Interval, intervals, ratios
+from soundscape_gen.scoring.intervals import Floats, Interval, intervals, ratios, summed_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +28,14 @@ class Score:
     log: ProblemLog = field(repr=False)
     warnings: tuple[str, ...] = field(repr=False)
     seed: int = field(repr=False)
-    # For a split that sweeps a setting: the setting, and the first figure at each of its values.
+    # For a split that sweeps a setting: the setting, and the main figures at each of its values.
     sweep: Mapping[str, Any] | None = field(default=None, repr=False)
     # What tables call a breakdown or one of its columns, where its name would not do.
     headings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # For a sweep: each item's scene. The variants of a scene are not independent, and are resampled together.
+    scenes: tuple[int, ...] = field(default=(), repr=False)
+    # Of a baseline: whether it was fitted to the keys.
+    fitted: bool = field(default=False, repr=False)
 
     @cached_property
     def figures(self) -> dict[str, float | None]:
@@ -39,7 +43,12 @@ class Score:
 
     @cached_property
     def intervals(self) -> dict[str, Interval | None]:
-        return dict(zip(self.figure_names, intervals(self.parts, self.seed), strict=True))
+        return dict(zip(self.figure_names, intervals(self.independent_parts, self.seed), strict=True))
+
+    @property
+    def independent_parts(self) -> Floats:
+        """What intervals and tests resample: `parts`, added up by scene where there are scenes."""
+        return summed_by(self.scenes, self.parts) if self.scenes else self.parts
 
     def __getitem__(self, name: str) -> Any:
         return self.figures[name] if name in self.figures else self.to_dict()[name]

@@ -1,37 +1,36 @@
 """SoundScape-Bench in the shape of a Corpus. Keys and predictions are streamed, so any size fits."""
 
 import hashlib
-from array import array
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import numpy as np
 from tqdm import tqdm
 
 from soundscape_gen.corpora.audio_files import check_audio, read_audio
 from soundscape_gen.corpora.cards import Cards
 from soundscape_gen.corpora.corpus import OnItem, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
-from soundscape_gen.corpora.soundscape_bench import ENTRY
+from soundscape_gen.corpora.soundscape_bench import ENTRY, chance
+from soundscape_gen.corpora.soundscape_bench.caption_ranks import CaptionRanker, CaptionSample
 from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
 from soundscape_gen.corpora.soundscape_bench.deaf import deaf_guesses
-from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS, Diagnosis
-from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
+from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS
+from soundscape_gen.corpora.soundscape_bench.fitted import FITTED_CLIPS, FittedGuesser
+from soundscape_gen.corpora.soundscape_bench.padding import read_counting_untimed
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_facts
-from soundscape_gen.corpora.soundscape_bench.replies import read_reply
-from soundscape_gen.corpora.soundscape_bench.reward import match_clips
+from soundscape_gen.corpora.soundscape_bench.scope import Scope
+from soundscape_gen.corpora.soundscape_bench.scorer import Predict, score_split
 from soundscape_gen.corpora.soundscape_bench.task import TASK
 from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
 from soundscape_gen.formats.records import inside
-from soundscape_gen.models.embedders import describe
-from soundscape_gen.scoring.prediction_files import Predictions, find_replies
+from soundscape_gen.models.embedders import Embedder, describe
+from soundscape_gen.scoring.prediction_files import Predictions, Reply, find_replies
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.scoring.tally import sizes
 from soundscape_gen.split.keys import SplitReader
@@ -58,12 +57,21 @@ class SoundscapeBench:
     _event_counts: dict[str, int] = field(repr=False)
     # A prediction may name its clip by id or by its audio file.
     _ids_by_name: dict[str, str] = field(repr=False)
+    _durations_s: dict[str, float] = field(repr=False)
+    _distractors: dict[str, list[str]] = field(repr=False)
+    # Each clip's scene and variant, where the keys alone show a sweep.
+    _repeated: dict[str, tuple[int, int]] = field(repr=False)
+    _scope: Scope = field(default_factory=Scope, repr=False)
 
     @classmethod
     def load(cls, source: str | Path, on_fault: OnFault = refuse) -> Self:
         reader = SplitReader.open(source)
         counts, digests, by_audio = {}, [], {}
+        durations_s, contents, captions = {}, {}, CaptionSample()
         for clip in reader.checked_keys(on_fault):
+            durations_s[clip.clip_id] = clip.duration_s
+            contents[clip.clip_id] = hash((clip.duration, *[event[:-1] for event in clip.events]))
+            captions.add(clip.events)
             counts[clip.clip_id] = len(clip.events)
             digests.append(clip.digest())
             if clip.audio and f"/{clip.clip_id}." not in f"/{clip.audio}":
@@ -72,7 +80,8 @@ class SoundscapeBench:
         names = by_audio | (by_stem if len(by_stem) == len(by_audio) else {})
         names |= {clip_id: clip_id for clip_id in counts}
         checksum = hashlib.sha256(b"".join(sorted(digests))).hexdigest()
-        return cls(reader.location, reader.path, checksum, counts, names)
+        for_skill = durations_s, captions.distractors(), chance.repeated_scenes(contents)
+        return cls(reader.location, reader.path, checksum, counts, names, *for_skill)
 
     @property
     def _reader(self) -> SplitReader:
@@ -125,66 +134,111 @@ class SoundscapeBench:
         )
         return dataset_of(rows, (clip.extra for clip in self), self.location, ("audio",))
 
+    def part(
+        self, types: Sequence[str] | None, words_only: bool, answered_by: Iterable[Predictions] | None
+    ) -> Self:
+        """The corpus, to be scored on these types, without voice captions, or on clips that all answered."""
+        clips = None
+        if answered_by is not None:
+            answered = (self._replies(predictions, ProblemLog()) for predictions in answered_by)
+            if not (clips := frozenset(self._event_counts).intersection(*answered)):
+                raise SoundscapeError("No clip was answered by every model. Leave out --answered-only.")
+        return replace(self, _scope=Scope.checked(types, words_only, clips))
+
     def score(self, predictions: Predictions, scoring: Scoring, on_item: OnItem | None = None) -> Score:
         log = ProblemLog()
-        replies = find_replies(predictions, self._ids_by_name, ("clip_id", "audio"), log)
+        replies = self._replies(predictions, log)
         unanswered = [clip_id for clip_id in self._event_counts if clip_id not in replies]
 
-        def predicted(clip: Key) -> list[Event]:
-            return read_reply(replies[clip.clip_id], log) if clip.clip_id in replies else []
+        def predict(clip: Key) -> tuple[list[Event], int]:
+            return read_counting_untimed(replies[clip.clip_id], log) if clip.clip_id in replies else ([], 0)
 
-        return self._score(predicted, unanswered, log, scoring, on_item)
+        return self._score(predict, unanswered, log, scoring, on_item)
 
     def baselines(self, scoring: Scoring) -> dict[str, Score]:
-        return {"deaf baseline": self._score(deaf_guesses, [], ProblemLog(), scoring, None)}
+        sample = set(chance.sample(self._event_counts, FITTED_CLIPS))
+        keys = (self._scope.key(clip) for clip in self if clip.clip_id in sample)
+        fitted = FittedGuesser(keys, self.scenes(), scoring.embedder)
+
+        def score(guess: Callable[[Key], list[Event]]) -> Score:
+            return self._score(lambda clip: (guess(clip), 0), [], ProblemLog(), scoring)
+
+        return {
+            "deaf baseline": score(deaf_guesses),
+            "fitted deaf baseline": replace(score(fitted), fitted=True),
+        }
+
+    def caption_ranker(self, embedder: Embedder) -> CaptionRanker:
+        return CaptionRanker(embedder, self._distractors)
+
+    def scenes(self) -> Mapping[str, int]:
+        """Which clips of a sweep are one scene. Empty for any other split."""
+        return self._plans[0].scenes or {name: scene for name, (scene, _) in self._repeated.items()}
+
+    def _replies(self, predictions: Predictions, log: ProblemLog) -> Mapping[str, Reply]:
+        return find_replies(predictions, self._ids_by_name, ("clip_id", "audio"), log)
+
+    def _keys_to_score(self) -> Iterator[Key]:
+        changed = SoundscapeError(f"{self.path}: it has changed since it was loaded. Load it again.")
+        left, events = dict(self._event_counts), 0
+        for clip in tqdm(self, "scoring", leave=False, unit="clip", disable=None, delay=1):
+            if left.pop(clip.clip_id, None) != len(clip.events):
+                raise changed
+            events += self._scope.has_clip(clip.clip_id) and len(self._scope.indices(clip.events))
+            yield clip
+        if left:
+            raise changed
+        if not events:
+            raise SoundscapeError(
+                f"{self.path}: the chosen clips and types have no key events. Choose others to score."
+            )
 
     def _score(
         self,
-        predicted: Callable[[Key], Sequence[Event]],
+        predict: Predict,
         unanswered: list[str],
         log: ProblemLog,
         scoring: Scoring,
-        on_item: OnItem | None,
+        on_item: OnItem | None = None,
     ) -> Score:
         scoring.refuse_judge(self.name)
-        embedder = scoring.embedder
+        scope, ranker = self._scope, self.caption_ranker(scoring.embedder)
         plans, warnings = self._plans
-        diagnosis = Diagnosis()
-        ids, numbers = [], array("d")
-        results = match_clips(((clip, predicted(clip)) for clip in self), embedder)
-        for result in tqdm(results, "scoring", len(self), leave=False, unit="clip", disable=None, delay=1):
-            ids.append(result.clip.clip_id)
-            if self._event_counts.get(ids[-1]) != len(result.matches):
-                break
-            parts = figure_parts(result)
-            numbers.extend(chain.from_iterable(parts.values()))
-            diagnosis.add(result, plans.snr_db.get(ids[-1]), plans.classes.get(ids[-1], ()))
-            if on_item:
-                on_item(result)
-        if not numbers or len(numbers) != 2 * len(parts) * len(self):
-            raise SoundscapeError(f"{self.path}: it has changed since it was loaded. Load it again.")
-
-        if unanswered:
+        totals = score_split(self._keys_to_score(), predict, scope, plans, ranker, self._neighbours, on_item)
+        if len(totals.ids) < len(self):
+            warnings += (
+                f"Only {len(totals.ids):,} of {len(self):,} clips are scored (--answered-only). "
+                "If the others are harder, these figures are too high.",
+            )
+        elif unanswered:
             clips = f"{counted(len(unanswered), 'clip')} ({listing(unanswered)})"
-            warnings = (*warnings, f"No prediction for {clips}: all their events count as missed.")
-        by_id = sorted(range(len(ids)), key=ids.__getitem__)
-        table = np.frombuffer(numbers).reshape(len(ids), -1, 2)[by_id]
+            warnings += (f"No prediction for {clips}: all their events count as missed.",)
+        scenes = self.scenes()
         return Score(
             corpus=self.name,
             keys_sha256=self.keys_sha256,
-            method=describe(embedder),
-            counts={"clips": len(self), "unanswered": len(unanswered), **diagnosis.counts()},
-            figure_names=tuple(parts),
-            ranked_by=("reward", "balanced_reward"),
-            parts=table,
-            breakdowns=diagnosis.breakdowns(),
+            method=describe(ranker.embedder) | scope.describe(),
+            counts={"clips": len(totals.ids), "unanswered": len(unanswered), **totals.counts},
+            figure_names=totals.figure_names,
+            ranked_by=("skill", "reward", "balanced_reward"),
+            parts=totals.parts,
+            breakdowns=totals.breakdowns,
             log=log,
             # Times rounded to a tenth of a second make events of no length, even in good predictions.
-            warnings=(*diagnosis.warnings(), *warnings, *log.warnings(unless=("zero_length",))),
+            warnings=(*totals.warnings, *warnings, *log.warnings(unless=("zero_length",))),
             seed=scoring.seed,
             headings=HEADINGS,
-            sweep=plans.sweep(sorted(ids), table[:, :1], scoring.seed),
+            sweep=plans.sweep(totals.ids, totals.figure_names, totals.parts, scoring.seed),
+            scenes=tuple(scenes.get(name, -1 - row) for row, name in enumerate(totals.ids)) if scenes else (),
         )
+
+    @cached_property
+    def _neighbours(self) -> dict[str, list[str]]:
+        variants: Mapping[str, Hashable] = self._plans[0].swept_values or {
+            name: variant for name, (_, variant) in self._repeated.items()
+        }
+        sample = chance.sample(filter(self._scope.has_clip, self._event_counts))
+        return chance.neighbours(sample, self._durations_s, variants)
 
     @cached_property
     def _plans(self) -> tuple[PlanFacts, tuple[str, ...]]:

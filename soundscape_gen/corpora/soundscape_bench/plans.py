@@ -1,4 +1,4 @@
-"""What a split's plans add to a score: each event's snr_db and class, and Reward against a swept setting."""
+"""What a split's plans add to a score: each event's snr_db and class, and the figures along a sweep."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,8 @@ from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.planned import planned_classes
 from soundscape_gen.scoring.intervals import Floats, intervals, ratios
 
+_SWEPT_FIGURES = ("skill", "reward")
+
 
 @dataclass
 class PlanFacts:
@@ -20,19 +22,28 @@ class PlanFacts:
     classes: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
     swept_values: dict[str, float] = field(default_factory=dict)
     swept_setting: str | None = None
+    scenes: dict[str, int] = field(default_factory=dict)
 
-    def sweep(self, ids: Sequence[str], reward_parts: Floats, seed: int) -> dict[str, Any] | None:
-        """`reward_parts` has the shape (clips, 1, 2), in the order of `ids`."""
+    def sweep(
+        self, ids: Sequence[str], figure_names: Sequence[str], parts: Floats, seed: int
+    ) -> dict[str, Any] | None:
+        """`parts` are a Score's, in the order of `ids`. At one value, every clip is a scene of its own."""
         if self.swept_setting is None:
             return None
         points = []
-        for value in sorted(set(self.swept_values.values())):
-            parts = reward_parts[[self.swept_values.get(clip_id) == value for clip_id in ids]]
-            [reward], [interval] = ratios(parts), intervals(parts, seed)
-            counts = {"clips": len(parts), "key_events": int(parts[:, 0, 1].sum())}
-            points.append(
-                {"value": value, **counts, "reward": reward, "reward_ci95": interval and list(interval)}
-            )
+        parts = parts[:, [figure_names.index(name) for name in _SWEPT_FIGURES]]
+        for value in sorted({self.swept_values[clip_id] for clip_id in ids if clip_id in self.swept_values}):
+            some = parts[[self.swept_values.get(clip_id) == value for clip_id in ids]]
+            point: dict[str, Any] = {
+                "value": value,
+                "clips": len(some),
+                "key_events": int(some[:, 1, 1].sum()),
+            }
+            for name, figure, interval in zip(
+                _SWEPT_FIGURES, ratios(some), intervals(some, seed), strict=True
+            ):
+                point |= {name: figure, f"{name}_ci95": interval and list(interval)}
+            points.append(point)
         return {"setting": self.swept_setting, "points": points}
 
 
@@ -52,6 +63,8 @@ def read_plan_facts(path: Path, event_counts: Mapping[str, int]) -> PlanFacts:
             if not isinstance(variant, dict) or not _is_number(variant.get("value")):
                 raise SoundscapeError(f"{path}, line {line}: its variant has no value.")
             facts.swept_setting, facts.swept_values[clip_id] = str(variant.get("setting")), variant["value"]
+            if isinstance(scene := variant.get("scene"), int):
+                facts.scenes[clip_id] = scene
     if lacking := [clip_id for clip_id in event_counts if clip_id not in facts.snr_db]:
         raise SoundscapeError(f"{path}: it has no plan for {listing(lacking)}.")
     return facts

@@ -52,6 +52,8 @@ class ClipResult:
     matches: tuple[Match, ...]
     predicted: Sequence[Event]
     unmatched: tuple[Event, ...]
+    # Where only some types are scored: the place of each match's event in the whole key.
+    key_indices: Sequence[int] = ()
 
     def details(self) -> Iterator[dict[str, Any]]:
         for index, match in enumerate(self.matches):
@@ -63,7 +65,7 @@ class ClipResult:
                 "caption_cosine": match.caption_cosine,
                 "wer": match.word_errors / match.key_words if match.key_words else None,
                 "lost": dict(zip(LOSSES, match.losses, strict=True)),
-                "key_index": index,
+                "key_index": self.key_indices[index] if self.key_indices else index,
                 "key": match.key.to_dict(),
                 "predicted": match.predicted and match.predicted.to_dict(),
             }

@@ -42,7 +42,7 @@ def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[
         "models": models,
         "boards": [_board(figure, rows, result) for figure in first.ranked_by],
         "has_losses": "lost" in first.breakdowns,
-        "sweep": _sweep(rows),
+        "sweeps": [_sweep(figure, rows) for figure in ("skill", "reward")] if first.sweep else [],
         "breakdowns": [chart for name in first.breakdowns if (chart := _breakdown(name, models))],
         "tables": result_tables(result),
     }
@@ -50,7 +50,7 @@ def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[
 
 def _board(figure: str, rows: Sequence[LeaderboardRow], result: Score | Comparison) -> dict[str, Any]:
     highest = max(max(row.score.figures[figure] or 0, *row.score.intervals[figure] or (0,)) for row in rows)
-    board = {"figure": figure, "ticks": axis(highest if len(rows) > 1 else 1), "verdict": ""}
+    board = {"figure": figure, "ticks": axis(highest if len(rows) > 1 and highest > 0 else 1), "verdict": ""}
     if isinstance(result, Comparison) and (tests := [t for t in result.tests if t.figure == figure]):
         alike = [f"{test.a} from {test.b}" for test in tests if not test.significant]
         board["verdict"] = (
@@ -72,38 +72,42 @@ def _breakdown(name: str, models: Sequence[LeaderboardRow]) -> dict[str, Any] | 
     if figure is None:
         return None
     unit = next(iter(sample))
+    beside = "reward" if figure == "skill" and "reward" in sample else None
     groups = [
         (group, row[unit], [(model, model.score.breakdowns[name].get(group, {})) for model in models])
         for group, row in first.breakdowns[name].items()
     ]
-    return {"name": name.removeprefix("by_"), "figure": figure, "unit": unit, "groups": groups}
+    return {"name": name.removeprefix("by_"), "figure": figure, "unit": unit, "groups": groups, "beside": beside}
 
 
-def _sweep(rows: Sequence[LeaderboardRow]) -> dict[str, Any] | None:
+def _sweep(figure: str, rows: Sequence[LeaderboardRow]) -> dict[str, Any]:
     """Positions are hundredths of the plot, from its top left corner."""
     sweeps = [(row, row.score.sweep) for row in rows if row.score.sweep]
-    if not sweeps:
-        return None
-    curves = [(row, [p for p in sweep["points"] if p["reward"] is not None]) for row, sweep in sweeps]
+    curves = [(row, [p for p in sweep["points"] if p[figure] is not None]) for row, sweep in sweeps]
     values = [point["value"] for point in sweeps[0][1]["points"]]
-    ticks = axis(max((max(p["reward"], *_bounds(p)) for _, points in curves for p in points), default=1))
+    heights = [height for _, points in curves for p in points for height in (p[figure], *_bounds(p, figure))]
+    ticks = list(axis(max([*heights, 0]) or 1))
+    # Skill can be under 0. One step shows that, and anything lower is drawn at the edge.
+    if min(heights, default=0) < -1e-9:
+        ticks.insert(0, -ticks[1])
 
     def x(value: float) -> float:
         span = max(values) - min(values)
         return round(4 + 92 * (value - min(values)) / span if span else 50, 2)
 
-    def y(reward: float) -> float:
-        return round(100 - 100 * reward / ticks[-1], 2)
+    def y(height: float) -> float:
+        return round(min(100.0, 100 * (ticks[-1] - height) / (ticks[-1] - ticks[0])), 2)
 
     def placed(point: Mapping[str, Any]) -> dict[str, Any]:
-        low, high = _bounds(point)
-        return {**point, "x": x(point["value"]), "y": y(point["reward"]), "low": y(low), "high": y(high)}
+        low, high = _bounds(point, figure)
+        return {**point, "x": x(point["value"]), "y": y(point[figure]), "low": y(low), "high": y(high)}
 
     labelled: list[tuple[float, str]] = []
     for value in sorted(values):
         if not labelled or x(value) - labelled[-1][0] >= 7:
             labelled.append((x(value), f"{value:g}"))
     return {
+        "figure": figure,
         "setting": sweeps[0][1]["setting"],
         "x_ticks": labelled,
         "y_ticks": [(y(tick), f"{tick:g}") for tick in ticks],
@@ -111,6 +115,6 @@ def _sweep(rows: Sequence[LeaderboardRow]) -> dict[str, Any] | None:
     }
 
 
-def _bounds(point: Mapping[str, Any]) -> tuple[float, float]:
-    low, high = point["reward_ci95"] or (point["reward"],) * 2
+def _bounds(point: Mapping[str, Any], figure: str) -> tuple[float, float]:
+    low, high = point[f"{figure}_ci95"] or (point[figure],) * 2
     return low, high
