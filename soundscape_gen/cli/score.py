@@ -55,6 +55,16 @@ Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a pa
 Force = Annotated[
     bool, typer.Option("--force", help="Keep a file of yours that is in the way under another name.")
 ]
+Types = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TYPE,...", help="Score only these of speech, vocal_burst, sound_event and music."),
+]
+WordsOnly = Annotated[
+    bool, typer.Option("--words-only", help="Score speech on its words, without voice captions.")
+]
+AnsweredOnly = Annotated[
+    bool, typer.Option("--answered-only", help="Score only the clips that every model answered.")
+]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")]
 
 
@@ -77,6 +87,9 @@ def score(
     as_json: Json = False,
     markdown: Markdown = False,
     force: Force = False,
+    types: Types = None,
+    words_only: WordsOnly = False,
+    answered_only: AnsweredOnly = False,
 ) -> None:
     """Score a model's predictions, and show where it fails."""
     from soundscape_gen.workflows import scoring
@@ -95,6 +108,9 @@ def score(
         judge_parameters=request_fields("--judge-param", judge_param),
         seed=seed,
         force=force,
+        types=types,
+        words_only=words_only,
+        answered_only=answered_only,
     )
     _show(result, as_json, markdown)
 
@@ -115,6 +131,12 @@ def compare(
     as_json: Json = False,
     markdown: Markdown = False,
     force: Force = False,
+    types: Types = None,
+    words_only: WordsOnly = False,
+    answered_only: AnsweredOnly = False,
+    rank_by: Annotated[
+        str | None, typer.Option(metavar="FIGURE", help="Rank by this, such as reward, and not by skill.")
+    ] = None,
 ) -> None:
     """Rank models, and test which differences are real."""
     from soundscape_gen.workflows import scoring
@@ -140,6 +162,10 @@ def compare(
         judge_parameters=request_fields("--judge-param", judge_param),
         seed=seed,
         force=force,
+        types=types,
+        words_only=words_only,
+        answered_only=answered_only,
+        rank_by=rank_by,
     )
     _show(result, as_json, markdown)
 

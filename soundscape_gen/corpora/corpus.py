@@ -1,10 +1,10 @@
 """The shape that every corpus has. Nothing outside its package knows more of one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar, runtime_checkable
 
 from soundscape_gen.corpora.cards import Cards
 from soundscape_gen.corpora.task import Task
@@ -101,3 +101,13 @@ class Corpus(Protocol[Item]):
 
     def baselines(self, scoring: Scoring) -> dict[str, Score]:
         """The scores, by name, of guessers that a model has to beat."""
+
+
+@runtime_checkable
+class ScoredInPart(Protocol):
+    """A corpus on which a partial system or run can be scored."""
+
+    def part(
+        self, types: Sequence[str] | None, words_only: bool, answered_by: Iterable[Predictions] | None
+    ) -> Corpus[Any]:
+        """Only these event types, speech without voice captions, or the items that all models answered."""

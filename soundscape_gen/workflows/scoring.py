@@ -1,12 +1,12 @@
 """Score one model, or compare several, on any corpus."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from soundscape_gen.corpora.corpus import Corpus, ItemResult, Scoring
+from soundscape_gen.corpora.corpus import Corpus, ItemResult, ScoredInPart, Scoring
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.destination import staged_file
 from soundscape_gen.errors import SoundscapeError
@@ -37,6 +37,9 @@ def score(
     judge_parameters: Mapping[str, Any] | None = None,
     seed: int = 0,
     force: bool = False,
+    types: Sequence[str] | None = None,
+    words_only: bool = False,
+    answered_only: bool = False,
 ) -> Score:
     """Score a model's predictions: a folder, a file, or a dict of replies by id.
 
@@ -44,9 +47,10 @@ def score(
     miss to. `judge` names a model at `endpoint` that also grades answers in prose, and `judge_parameters`
     are fields of its requests. `seed` affects only the intervals. `html` is a page to write, with charts and
     each item's result. `force` keeps a file of the user's that is in their way under another name.
+    `types`, `words_only` and `answered_only` score a part of soundscape-bench, and the result names it.
     """
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
-    keys = load_corpus(corpus, key)
+    keys = _part(load_corpus(corpus, key), types, words_only, [predictions] if answered_only else None)
     inputs = _inputs(key, [predictions])
     if (
         details is not None
@@ -85,23 +89,42 @@ def compare(
     judge_parameters: Mapping[str, Any] | None = None,
     seed: int = 0,
     force: bool = False,
+    types: Sequence[str] | None = None,
+    words_only: bool = False,
+    answered_only: bool = False,
+    rank_by: str | None = None,
 ) -> Comparison:
     """Rank models, given as name → predictions, beside the corpus's baselines, and test every pair."""
     if not models:
         raise SoundscapeError("There is nothing to compare. Name at least one model and its predictions.")
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
-    keys = load_corpus(corpus, key)
+    keys = _part(load_corpus(corpus, key), types, words_only, models.values() if answered_only else None)
     with _page(html, keys, force, _inputs(key, models.values())) as page:
         scores = {
             name: keys.score(predictions, scoring, page.collector(name) if page else None)
             for name, predictions in models.items()
         }
-        comparison = rank(scores, keys.baselines(scoring))
+        comparison = rank(scores, keys.baselines(scoring), rank_by)
         if page:
             page.write(comparison)
     for warning in comparison.warnings:
         log.warning("%s", warning)
     return comparison
+
+
+def _part(
+    keys: Corpus[Any],
+    types: Sequence[str] | None,
+    words_only: bool,
+    answered_by: Iterable[Predictions] | None,
+) -> Corpus[Any]:
+    if types is None and not words_only and answered_by is None:
+        return keys
+    if not isinstance(keys, ScoredInPart):
+        raise SoundscapeError(
+            f"{keys.name} is only scored whole. Leave out --types, --words-only and --answered-only."
+        )
+    return keys.part(types, words_only, answered_by)
 
 
 def _inputs(key: str | Path, predictions: Iterable[Predictions]) -> list[Path]:

@@ -32,17 +32,25 @@ def run(cli, split):
     )
 
 
-def test_laions_pipeline_scores_the_worked_value_and_less_than_a_deaf_guesser(cli, shared_data, minilm):
+def test_laions_pipeline_scores_the_worked_value_and_beats_deaf_guessers_only_by_skill(
+    cli, shared_data, minilm
+):
     key = shared_data / "soundscape-bench"
     common = ("soundscape-bench", "--key", key, "--embedder", minilm)
     assert re.search(r"reward +0\.1905", cli("score", *common, "--predictions", key / "predictions").out)
-    deaf, laion = json.loads(cli("compare", *common, f"laion={key / 'predictions'}", "--json").out)["models"]
+    ranking = json.loads(cli("compare", *common, f"laion={key / 'predictions'}", "--json").out)
+    laion, deaf, fitted = ranking["models"]
     assert (laion["embedder"], laion["clips"], laion["key_events"]) == (minilm, 14, 68)
     assert (laion["predicted_events"], laion["warnings"]) == (132, [])
     assert laion["reward_ci95"][0] < 0.1905 < laion["reward_ci95"][1]
     assert deaf["baseline"]
     assert deaf["reward"] > 2 * laion["reward"]
     assert deaf["balanced_reward"] < laion["balanced_reward"] / 10
+    assert (fitted["name"], fitted["predicted_events"]) == ("fitted deaf baseline", 70)
+    assert min(fitted["reward"], fitted["balanced_reward"]) > laion["reward"]
+    assert max(abs(deaf["skill"]), abs(fitted["skill"])) < 0.03 < laion["skill_ci95"][0]
+    real = [(t["a"], t["b"]) for t in ranking["tests"] if t["figure"] == "skill" and t["significant"]]
+    assert real == [("laion", "deaf baseline"), ("laion", "fitted deaf baseline")]
 
 
 def test_each_format_is_what_python_gives_and_warnings_go_to_standard_error(run, split, predictions):
@@ -52,7 +60,7 @@ def test_each_format_is_what_python_gives_and_warnings_go_to_standard_error(run,
     assert f"warning: {predictions}, line 1, event 2: it ends (8) before it starts (9)" in done.err
     assert run("score", "--predictions", predictions).out == format_result(expected) + "\n"
     markdown = run("score", "--predictions", predictions, "--markdown").out
-    assert re.search(r"\| reward +\| 0\.1667 \|", markdown)
+    assert re.search(r"\| reward +\| +0\.1667 \|", markdown)
     assert "> Warning: No prediction for 1 clip" in markdown
 
 
@@ -66,8 +74,8 @@ def test_details_hold_each_match_miss_and_extra(run, predictions, tmp_path):
 
 def test_compare_prints_a_ranking_in_which_names_stay_text(run, split, predictions):
     models = (f"a|b={predictions}", f"key={split / 'answers.jsonl'}")
-    done = run("compare", *models)
-    assert re.search(r"1 +key +1\.0000.*\n +2 +a\|b +0\.1667.*\n +- +deaf baseline", done.out)
+    done = run("compare", *models, "--rank-by", "reward")
+    assert re.search(r"1 +key +1\.0000.*\n +2 +a\|b .* 0\.1667.*\n +- +(fitted )?deaf baseline", done.out)
     assert "warning: a|b: No prediction" in done.err
     assert r"| a\|b " in run("compare", *models, "--markdown").out
 

@@ -28,7 +28,8 @@ def test_real_predictions_show_the_commands_figures_and_the_worst_clip_first(cli
     )
     page = visit(html)
     low, high = result["reward_ci95"]
-    expect(page.locator("#leaderboard .value").first).to_have_text(
+    expect(page.locator("#leaderboard .value").first).to_contain_text(f"{result['skill']:.3f}")
+    expect(page.locator("#leaderboard .value").nth(1)).to_have_text(
         f"{result['reward']:.3f} {low:.3f} to {high:.3f}"
     )
     widths = page.eval_on_selector_all(
@@ -36,7 +37,9 @@ def test_real_predictions_show_the_commands_figures_and_the_worst_clip_first(cli
     )
     assert widths == pytest.approx([result["reward"], *result["lost"].values()], abs=0.005)
     by_type = page.locator("#breakdowns figure", has_text="By type").locator(".value").all_inner_texts()
-    assert by_type == [f"{row['reward']:.3f}" for row in result["by_type"].values()]
+    assert by_type == [
+        f"{row[name]:z.3f}" for row in result["by_type"].values() for name in ("skill", "reward")
+    ]
 
     lines = [json.loads(line) for line in details.read_text("utf-8").splitlines()]
     for outcome, selector in {
@@ -69,7 +72,7 @@ def test_a_comparison_ranks_joins_and_marks_words(cli, visit, tmp_path, html):
 
     page = visit(html)
     expect(page.locator("#leaderboard figure").first.locator("dt")).to_have_text(
-        ["1exact", "2weak", "–deaf baseline"]
+        ["1exact", "2weak", "–fitted deaf baseline", "–deaf baseline"]
     )
     expect(page.locator("#leaderboard .note").first).to_contain_text("can't tell exact from weak")
     clip = card(page, "clip_000")
@@ -118,6 +121,7 @@ def test_a_sweep_has_a_curve_for_each_model(visit, tmp_path, html):
     assert sorted(curves) == [[[4, 0], [27, 0], [96, 0]], [[4, 0], [27, 50], [96, 100]]]
     assert page.locator('#sweep .model .whisker[d="M27.0 100.0V0.0"]').count() == 1
     expect(page.locator("#sweep .x")).to_have_text(["-20", "-15", "0"])
+    expect(page.get_by_role("heading", name="Skill against bed.level_db")).to_be_visible()
     expect(page.get_by_role("heading", name="Reward against bed.level_db")).to_be_visible()
 
 

@@ -12,8 +12,9 @@ def test_a_steady_gain_is_real_and_one_lucky_clip_is_not(tmp_path):
     half = {f"clip_{index:03d}": [sound(0, 2)] for index in range(12)}
     models = {"half": half, "twin": half, "lucky": {**half, "clip_000": [sound(0, 4)]}}
     models["better"] = {name: [sound(0, 3)] for name in half}
-    result = compare("soundscape-bench", split, models, embedder="lexical").to_dict()
-    ranks = [(row["name"], row["rank"]) for row in result["models"]]
+    result = compare("soundscape-bench", split, models, embedder="lexical", rank_by="reward").to_dict()
+    fitted, *ranks = [(row["name"], row["rank"]) for row in result["models"]]
+    assert fitted == ("fitted deaf baseline", None)
     assert ranks == [("better", 1), ("lucky", 2), ("half", 3), ("twin", 3), ("deaf baseline", None)]
     tests = {(test["a"], test["b"]): test for test in result["tests"] if test["figure"] == "reward"}
     assert (tests["better", "half"]["difference"], tests["better", "half"]["significant"]) == (0.25, True)

@@ -137,7 +137,6 @@ class SoundscapeBench:
     def part(
         self, types: Sequence[str] | None, words_only: bool, answered_by: Iterable[Predictions] | None
     ) -> Self:
-        """The corpus, to be scored on these types, without voice captions, or on clips that all answered."""
         clips = None
         if answered_by is not None:
             answered = (self._replies(predictions, ProblemLog()) for predictions in answered_by)

@@ -72,12 +72,12 @@ def _breakdown(name: str, models: Sequence[LeaderboardRow]) -> dict[str, Any] | 
     if figure is None:
         return None
     unit = next(iter(sample))
-    beside = "reward" if figure == "skill" and "reward" in sample else None
+    reward = {"beside": "reward" in sample, "stacked": "lost" in sample and len(models) == 1}
     groups = [
         (group, row[unit], [(model, model.score.breakdowns[name].get(group, {})) for model in models])
         for group, row in first.breakdowns[name].items()
     ]
-    return {"name": name.removeprefix("by_"), "figure": figure, "unit": unit, "groups": groups, "beside": beside}
+    return {"name": name.removeprefix("by_"), "figure": figure, "unit": unit, "groups": groups, **reward}
 
 
 def _sweep(figure: str, rows: Sequence[LeaderboardRow]) -> dict[str, Any]:

@@ -108,8 +108,13 @@ def test_every_figure_on_a_worked_clip(tmp_path):
     ]
     result = lexical_score(write_split(tmp_path, key), [predicted])
     earned = 0.5 * (0 + 0.75) / 2 + 1 + 0.25
+    # Edges move 0.2 s, "bored" earns nothing, the last two sounds join, and one clip has no chance level.
+    own = 2 * (2.2 / 4 * 0.75 / 2 + 1 + 1.2 / 4) / 8
     assert result.figures == pytest.approx(
         {
+            "skill": own,
+            "skill_own": own,
+            "skill_chance": 0,
             "reward": earned / 4,
             "balanced_reward": 2 * earned / 9,
             "mean_iou": 1.75 / 4,
