@@ -75,7 +75,7 @@ def find_activity(samples: Samples, sample_rate: int, target: Target, threshold_
         if target == "sound" and _only_crackles(bands, background, rising):
             break
         if not is_apart:
-            faint = target == "speech" or 0 < share < 0.5
+            faint = share > 0 and (target == "speech" or share < 0.5)
             break
         if target == "sound" and rise_db < _CLEAR_RISE_DB + 2 and _only_swells(bands):
             break

@@ -1,10 +1,12 @@
 """Events and their keys as a timeline takes them, on a split's page and on a score's."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from soundscape_gen.corpora.cards import shortened
 from soundscape_gen.formats.key import Event, Key
+from soundscape_gen.formats.segments import segments_of
 from soundscape_gen.formats.uaap import plain_language
 from soundscape_gen.languages import english_name
 
@@ -21,7 +23,14 @@ LAYER_NAMES = {
 def drawn(event: Event, more: Mapping[str, str | None] | None = None) -> dict[str, Any]:
     labels = event.labels | dict(more or {})
     fields = {name: shortened(text) for name, text in labels.items() if text}
-    return {"type": shortened(event.type), "start": event.start_time, "end": event.end_time, "fields": fields}
+    entry = {
+        "type": shortened(event.type),
+        "start": event.start_time,
+        "end": event.end_time,
+        "fields": fields,
+    }
+    pauses = [(before[1], after[0]) for before, after in pairwise(segments_of(event))]
+    return {**entry, "pauses": pauses} if pauses else entry
 
 
 def language_name(event: Event) -> str:

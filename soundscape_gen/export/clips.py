@@ -11,7 +11,7 @@ from soundscape_gen.files import json_line
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
-from soundscape_gen.formats.planned import planned_classes
+from soundscape_gen.formats.planned import planned_extras
 from soundscape_gen.split.keys import SplitReader
 from soundscape_gen.split.location import Location
 
@@ -40,16 +40,16 @@ class Clips:
         for clip, _ in self:
             # Keys may have been taken out of answers.jsonl, so plans without one are passed over.
             plan = next((plan for plan in plans if plan.get("clip_id") == clip.clip_id), {})
-            if not any(classes := planned_classes(plan)):
+            if not any(extras := planned_extras(plan)):
                 yield clip
                 continue
-            if len(classes) != len(clip.events):
+            if len(extras) != len(clip.events):
                 raise SoundscapeError(
                     f"{self.plans}: the plan of {clip.clip_id} has other events than its key, so their "
-                    "classes are unknown. `rekey` writes the keys again from the plans."
+                    "classes and segments are unknown. `rekey` writes the keys again from the plans."
                 )
-            pairs = zip(clip.events, classes, strict=True)
-            events = (event._replace(extra={"class": name, **event.extra}) for event, name in pairs)
+            pairs = zip(clip.events, extras, strict=True)
+            events = (event._replace(extra={**extra, **event.extra}) for event, extra in pairs)
             yield replace(clip, events=tuple(events))
 
     def __iter__(self) -> Iterator[tuple[Key, dict[str, Any]]]:

@@ -7,13 +7,14 @@ from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import cell, main_label
 from soundscape_gen.files import atomic_writer
 from soundscape_gen.formats.key import Event, Key
+from soundscape_gen.formats.segments import by_segment
 
 
 def write(clips: Clips, path: Path, captions: bool = False) -> None:
     """An event's class, or else its type; with `captions`, speech and each other event's own label."""
     with atomic_writer(path) as file:
         file.write(b"filename\tonset\toffset\tevent_label\n")
-        for clip in clips.completed():
+        for clip in map(by_segment, clips.completed()):
             name = _field(PureWindowsPath(clip.audio_name).name)
             rows = [
                 f"{name}\t{start_s:.3f}\t{end_s:.3f}\t{label}\n"

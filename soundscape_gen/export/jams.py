@@ -7,13 +7,14 @@ from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import main_label
 from soundscape_gen.files import json_document, write_atomically
 from soundscape_gen.formats.key import Key
+from soundscape_gen.formats.segments import by_segment
 from soundscape_gen.formats.uaap import EVENT_TYPES
 
 _SCHEMA_VERSION = "0.3.5"
 
 
 def write(clips: Clips, folder: Path) -> None:
-    for clip, key in clips:
+    for clip, (_, key) in zip(map(by_segment, clips.completed()), clips, strict=True):
         kinds = [kind for kind in EVENT_TYPES if any(event.type == kind for event in clip.events)]
         jam = {
             "file_metadata": {

@@ -5,13 +5,14 @@ from pathlib import Path
 from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.text import speaker_of
 from soundscape_gen.files import write_chunks
+from soundscape_gen.formats.segments import by_segment
 
 
 def write(clips: Clips, path: Path) -> None:
     lines = (
         f"SPEAKER {clip.clip_id} 1 {event.start_time:.3f} {event.end_time - event.start_time:.3f} "
         f"<NA> <NA> {speaker_of(event)} <NA> <NA>\n"
-        for clip, _ in clips
+        for clip in map(by_segment, clips.completed())
         for event in clip.events
         if event.type == "speech"
     )

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from soundscape_gen import SoundscapeError, generate, open_split, verify, write_report
 from soundscape_gen.report.pages.charts import histogram
+from tests.noisy import added, events_of, hiss, recipe_for, tone
 from tests.page_helpers import MARKUP, card, contrast, fits_a_phone, shown_ids, wait_until_heard
 from tests.scoring_helpers import sound, speech, write_jsonl, write_split
 
@@ -333,3 +334,13 @@ def test_bad_input_is_refused_and_the_page_left_as_it_was(copy, damage, message)
     with pytest.raises(SoundscapeError, match=message):
         write_report(copy)
     assert [path.read_bytes() for path in copy.glob("index.html")] == before
+
+
+def test_a_bar_is_hollow_between_its_segments(tmp_path, visit):
+    barks = added(hiss(4, -25), {1: tone(0.5), 2.5: tone(0.5)})
+    events_of(recipe_for(tmp_path, "sound_event", {"dog": barks}), tmp_path / "split")
+    write_report(tmp_path / "split")
+    page = visit(tmp_path / "split/index.html")
+    bar, pause = page.locator(".event").bounding_box(), page.locator(".event .pause").bounding_box()
+    shares = (pause["x"] - bar["x"]) / bar["width"], pause["width"] / bar["width"]
+    assert shares == pytest.approx((0.25, 0.5), abs=0.04)

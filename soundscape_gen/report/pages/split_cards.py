@@ -7,7 +7,7 @@ from typing import Any
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.corpora.timeline import LAYER_NAMES, drawn, key_facets
 from soundscape_gen.errors import SoundscapeError, counted
-from soundscape_gen.formats.key import Event
+from soundscape_gen.formats.key import SEGMENTS, Event
 from soundscape_gen.formats.records import inside
 from soundscape_gen.report.pages.paging import Card, url
 from soundscape_gen.report.pages.split_clips import SplitClip
@@ -76,7 +76,10 @@ def _lanes(clip: SplitClip, with_stems: bool) -> tuple[list[dict[str, Any]], lis
         event.speaker_id if layer == "speech" and event.speaker_id else LAYER_NAMES[layer]
         for event, layer in zip(events, layers, strict=True)
     ]
-    entries = [drawn(event, _provenance(clip, number, event)) for number, event in enumerate(events)]
+    entries = [
+        drawn(_with_segments(clip, number), _provenance(clip, number, event))
+        for number, event in enumerate(events)
+    ]
     lanes: dict[tuple[str, str], dict[str, Any]] = {}
     for number in sorted(range(len(events)), key=lambda n: list(LAYER_NAMES).index(layers[n])):
         lane = {"name": names[number], "layer": layers[number], "events": []}
@@ -98,6 +101,15 @@ def _lanes(clip: SplitClip, with_stems: bool) -> tuple[list[dict[str, Any]], lis
         start, end = min(events[n].start_time for n in numbers), max(events[n].end_time for n in numbers)
         stems.append({"audio": url(file), "track": track, "start": start, "end": end})
     return list(lanes.values()), stems
+
+
+def _with_segments(clip: SplitClip, number: int) -> Event:
+    event = clip.key.events[number]
+    return (
+        event._replace(extra={SEGMENTS: clip.plan.events[number].segments, **event.extra})
+        if clip.plan
+        else event
+    )
 
 
 def _provenance(clip: SplitClip, number: int, event: Event) -> dict[str, str | None]:

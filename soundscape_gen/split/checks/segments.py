@@ -68,7 +68,9 @@ def audio_faults(event: PlanEvent, plan: Plan, plain: Envelope, treble: Envelope
         yield f"is silent within a segment, from {times[first]:.1f} s"
     if active.any() and not active.all() and plain[~active].mean() > plain[active].mean() / 2:
         yield "sounds between its segments about as loudly as within them"
-    if not event.derivation.keeps_background and len(bare := np.flatnonzero(_bare(plain) & _bare(treble))):
+    if not event.derivation.keeps_background and len(
+        bare := np.flatnonzero(_bare(plain, _FAR_UNDER_DB) & _bare(treble, 0))
+    ):
         yield f"holds over {LONGEST_PAUSE_S} s of bare background, from {times[10 * bare[0]]:.1f} s"
 
 
@@ -78,7 +80,7 @@ def _first_run(mask: np.ndarray, longer_than: float) -> int | None:
     return int(starts[0]) if len(starts) else None
 
 
-def _bare(frames: Envelope) -> np.ndarray:
+def _bare(frames: Envelope, under_db: float) -> np.ndarray:
     """For each tenth of a second, whether a long stretch starts there that is flat, faint and the floor."""
     tenths = frames[: len(frames) // 10 * 10].reshape(-1, 10).mean(axis=1, dtype=np.float64)
     length = 10 * LONGEST_PAUSE_S + 1
@@ -86,6 +88,4 @@ def _bare(frames: Envelope) -> np.ndarray:
         return np.zeros(0, bool)
     levels_db = 10 * np.log10(tenths[1:] + tenths[:-1] + 1e-30)
     stretches = sliding_window_view(levels_db, length)
-    return np.asarray(
-        stretches.max(axis=1) < min(levels_db.min() + _FLAT_DB, levels_db.max() - _FAR_UNDER_DB)
-    )
+    return np.asarray(stretches.max(axis=1) < min(levels_db.min() + _FLAT_DB, levels_db.max() - under_db))

@@ -56,6 +56,11 @@ function packed(events) {
   return rowOf;
 }
 
+function pauseMarks({ start, end, pauses = [] }) {
+  const share = (seconds) => `${(100 * seconds) / (end - start)}%`;
+  return pauses.map(([from, to]) => html("i", { class: "pause", style: { left: share(from - start), width: share(to - from) } }));
+}
+
 // Each lane is {name, colour, events}, and may have `controls`, `gap` (pixels above it) and `heading`.
 class Timeline {
   constructor(card, head, lanes, describe) {
@@ -138,6 +143,7 @@ class Timeline {
           style: { left: `min(${left}%, 100% - 4px)`, width: `${right - left}%`, top: `${row * ROW_PX}px`, "--room": `${room}cqw` },
           onclick: () => this.select(event),
         },
+        pauseMarks(event),
         html("span", { dir: "auto" }, text),
       );
       this.bars.set(event, { node, top: this.height + gap + row * ROW_PX });
