@@ -1,6 +1,5 @@
 """Whose keys a prediction is scored against, to find what it would earn by chance."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -16,9 +15,8 @@ def sample(ids: Iterable[str], size: int = MAX_SAMPLE) -> list[str]:
     return sorted(ids, key=_shuffled)[:size]
 
 
-def nearest_first(durations_s: Sequence[float], duration_s: float, at: int | None = None) -> Iterator[int]:
-    """The indices of sorted durations, outward from the index `at` or from where `duration_s` belongs."""
-    at = bisect_left(durations_s, duration_s) if at is None else at
+def nearest_first(durations_s: Sequence[float], duration_s: float, at: int) -> Iterator[int]:
+    """The indices of sorted durations, outward from `at`, where `duration_s` belongs among them."""
     below, above = at - 1, at
     while below >= 0 or above < len(durations_s):
         if above == len(durations_s) or (

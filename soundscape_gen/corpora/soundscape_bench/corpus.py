@@ -155,8 +155,7 @@ class SoundscapeBench:
         return self._score(predict, unanswered, log, scoring, on_item)
 
     def baselines(self, scoring: Scoring) -> dict[str, Score]:
-        sample = set(chance.sample(self._event_counts, FITTED_CLIPS))
-        keys = (self._scope.key(clip) for clip in self if clip.clip_id in sample)
+        keys = map(self._scope.key, self.sample(FITTED_CLIPS))
         fitted = FittedGuesser(keys, self.scenes(), scoring.embedder)
 
         def score(guess: Callable[[Key], list[Event]]) -> Score:
@@ -166,6 +165,10 @@ class SoundscapeBench:
             "deaf baseline": score(deaf_guesses),
             "fitted deaf baseline": replace(score(fitted), fitted=True),
         }
+
+    def sample(self, size: int) -> Iterator[Key]:
+        ids = set(chance.sample(self._event_counts, size))
+        return (clip for clip in self if clip.clip_id in ids)
 
     def caption_ranker(self, embedder: Embedder) -> CaptionRanker:
         return CaptionRanker(embedder, self._distractors)

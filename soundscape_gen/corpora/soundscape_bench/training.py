@@ -1,12 +1,14 @@
-"""Reward for reinforcement learning, one reply at a time."""
+"""A reward for reinforcement learning, one reply at a time."""
 
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
+from soundscape_gen.corpora.soundscape_bench.clip_skill import ClipSkill
+from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
-from soundscape_gen.corpora.soundscape_bench.replies import read_reply
+from soundscape_gen.corpora.soundscape_bench.padding import read_counting_untimed
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.formats.jsonl import parse_json
@@ -16,13 +18,14 @@ from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.embedders import load_embedder
 from soundscape_gen.scoring.prediction_files import Reply
 
-_METRICS = ("balanced_reward", "reward")
+_METRICS = ("skill", "balanced_reward", "reward")
 
 
 class RewardScorer:
     """Build it once, then call it with each reply and its clip's key. It can be pickled.
 
-    The default is `balanced_reward`, because under `reward` a policy learns to flood a clip with guesses.
+    Train on `metric="skill"`, with `key` naming a split like the training clips. A policy can earn the other
+    two without listening.
     """
 
     def __init__(
@@ -30,17 +33,26 @@ class RewardScorer:
         embedder: str | Path | None = None,
         *,
         embedder_prompt: str = "",
-        metric: Literal["balanced_reward", "reward"] = "balanced_reward",
+        metric: Literal["skill", "balanced_reward", "reward"] = "balanced_reward",
+        key: str | Path | None = None,
     ) -> None:
         if metric not in _METRICS:
             raise SoundscapeError(f"There is no training metric {metric!r}. {suggestion(metric, _METRICS)}")
+        if metric == "skill" and key is None:
+            raise SoundscapeError(
+                'metric="skill" takes its chance level from a split like the training clips. '
+                'Name one, as in key="output/train".'
+            )
+        if metric != "skill" and key is not None:
+            raise SoundscapeError(f'{metric} needs no split. Leave out key=, or add metric="skill".')
         self._metric = metric
         # A policy's captions seldom recur, and would fill the disk.
         self._embedder = load_embedder(embedder, embedder_prompt, cache_predictions=False)
+        self._skill = None if key is None else ClipSkill(SoundscapeBench.load(key), self._embedder)
         import_module("scipy.optimize")  # Now, rather than in the middle of a training step.
 
     def __call__(self, reply: object, key: Key | Mapping[str, Any] | str) -> float:
-        """From 0 to 1. A bad reply scores 0 and never raises; a broken key does.
+        """From 0 to 1, or for skill from −1. A bad reply scores 0 and never raises; a broken key does.
 
         `reply` is the model's raw text, its chat messages, or its events. `key` is a corpus's item, or a
         key as a dict or as JSON. Where the key has no events, a reply that rightly lists none scores 1.
@@ -49,12 +61,14 @@ class RewardScorer:
         clip = _clip(key)
         if isinstance(reply, list) and reply and isinstance(reply[-1], dict) and "role" in reply[-1]:
             reply = reply[-1].get("content")
-        events = read_reply(Reply("reply", lambda: reply), log)
+        events, untimed = read_counting_untimed(Reply("reply", lambda: reply), log)
         if not clip.events:
             return float(not events and not log.counts)
+        if self._skill:
+            return self._skill(clip, events, untimed)
         (result,) = match_clips([(clip, events)], self._embedder)
         earned, possible = figure_parts(result)[self._metric]
-        return earned / possible
+        return earned / (possible if self._metric == "reward" else possible + untimed)
 
 
 def _clip(key: object) -> Key:
