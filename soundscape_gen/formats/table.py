@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TextIO
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import json_values
@@ -18,6 +18,7 @@ MAX_TABLE_BYTES = 2**30
 MAX_LINE_CHARS = 2**20
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
+_IN_A_RECIPE = "Add a header row with that name, or name the column in the recipe's `fields`."
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def read_table(data: bytes, where: str, key_names: Sequence[str]) -> Iterator[Ta
     stream = io.StringIO(text.removesuffix("\x1a"), newline=None)
     name = where.lower().removesuffix(".gz")
     is_csv = name.endswith("sv") or (name.endswith(".txt") and not re.match(r"\s*[{\[]", text))
-    return _csv_rows(stream, where, key_names) if is_csv else _json_rows(stream)
+    return csv_rows(stream, where, key_names, _IN_A_RECIPE) if is_csv else _json_rows(stream)
 
 
 def check_table_size(size: int, where: str) -> None:
@@ -66,31 +67,36 @@ def _json_rows(stream: io.StringIO) -> Iterator[TableRow]:
                 yield TableRow(number, {}, problem or "not a JSON object")
 
 
-def _csv_rows(stream: io.StringIO, where: str, key_names: Sequence[str]) -> Iterator[TableRow]:
-    header_line, separator, header = _find_header(stream, where, key_names)
+def csv_rows(stream: TextIO, where: str, key_names: Sequence[str], advice: str) -> Iterator[TableRow]:
+    """The rows of a seekable stream of any size. `advice` ends the error for a missing header."""
+    header_line, separator, header = _find_header(stream, where, key_names, advice)
     named = [plain_name(name) for name in header if name]
     if doubled := [name for name in header if name and named.count(plain_name(name)) > 1]:
         raise SoundscapeError(
             f"{where}, line {header_line}: two columns are named {doubled[0]!r}. Rename one."
         )
     key_column = next(n for n, name in enumerate(header) if plain_name(name) in map(plain_name, key_names))
-    # Strict quoting stops at an unclosed quote, which would otherwise swallow the rows after it.
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     line = header_line + 1
     while True:
-        start, lines_before, error = stream.tell(), reader.line_num, None
+        start, error = stream.tell(), None
+        # Strict quoting stops at an unclosed quote, which would otherwise swallow the rows after it.
+        # A file that is iterated over can't tell its position, hence readline.
+        reader = csv.reader(
+            iter(stream.readline, ""), delimiter=separator, skipinitialspace=True, strict=True
+        )
         try:
             if (cells := next(reader, None)) is None:
                 return
         except csv.Error as caught:
             cells, error = [], caught
-        line_count = reader.line_num - lines_before
+        line_count = reader.line_num
         if error or line_count > 1 or len(cells) < len(header):
             end = stream.tell()
             stream.seek(start)
             lines = [stream.readline() for _ in range(line_count)]
             if _quotes_are_text(lines, separator, len(header), key_column, is_closed=error is None):
-                cells, end, line_count = lines[0].rstrip("\n").split(separator), start + len(lines[0]), 1
+                stream.seek(start)
+                cells, end, line_count = stream.readline().rstrip("\n").split(separator), stream.tell(), 1
             elif error and line_count > 1:
                 raise SoundscapeError(
                     f"{where}, line {line}: a quote that opens here isn't closed properly ({error}). "
@@ -141,7 +147,9 @@ def _csv_record(line: int, cells: list[str], header: list[str], separator: str) 
     return TableRow(line, fields)
 
 
-def _find_header(stream: io.StringIO, where: str, key_names: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(
+    stream: TextIO, where: str, key_names: Sequence[str], advice: str
+) -> tuple[int, str, list[str]]:
     wanted = {plain_name(name) for name in key_names}
     widest: list[str] = []
     lone: tuple[int, int, list[str]] | None = None
@@ -165,6 +173,5 @@ def _find_header(stream: io.StringIO, where: str, key_names: Sequence[str]) -> t
         return lone[0], ",", lone[2]
     raise SoundscapeError(
         f"{where}: no row among the first {_HEADER_WITHIN_LINES} has a {key_names[0]} column "
-        f"(found: {listing(cell[:40] for cell in widest) or 'nothing'}). "
-        f"Add a header row with that name, or name the column in the recipe's `fields`."
+        f"(found: {listing(cell[:40] for cell in widest) or 'nothing'}). {advice}"
     )

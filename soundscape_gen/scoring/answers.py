@@ -9,6 +9,7 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.problems import ProblemLog, RefusedError
 from soundscape_gen.formats.records import encodable
 from soundscape_gen.scoring import loose_json
+from soundscape_gen.scoring.chat_replies import unwrapped
 from soundscape_gen.scoring.prediction_files import Predictions, Reply, find_replies
 
 _FIELDS = ("prediction", "transcript")
@@ -47,6 +48,9 @@ def read_answers(
             f'{next(iter(replies.values())).where}: no record has a "prediction". '
             f'Write each as {{"{id_fields[0]}": ..., "prediction": ...}}.'
         )
+    if not answers and log.problems:
+        seen = next(iter(replies.values())).format or "Python values"
+        raise SoundscapeError(f"No reply can be read ({len(replies):,} found, as {seen}). {log.problems[0]}")
     return answers
 
 
@@ -58,6 +62,7 @@ def _values(reply: Reply, id_fields: tuple[str, ...], log: ProblemLog) -> list[o
     value = reply.read()
     if isinstance(value, str):
         value = _unpacked(value, id_fields, log)
+    value = unwrapped(value)
     if not isinstance(value, Mapping) or value.keys().isdisjoint((*_FIELDS, *id_fields)):
         return [value, None]
     if value.keys().isdisjoint(_FIELDS):

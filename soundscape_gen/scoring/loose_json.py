@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 MAX_DEPTH = 32
 
 # A string opens only after a delimiter and closes only before one, so a stray quote does no harm.
-_STRING = "|".join(rf"{q}(?:[^{q}\\]+|\\.|{q}(?!\s*[,:}}\]]))*(?:{q}|\\?\Z)" for q in "\"'")
-_TOKEN = re.compile(rf"(?<=[{{\[,:])\s*(?:{_STRING})|(?P<mark>:\s*\{{|[\[\]{{}}]|```)", re.DOTALL)
+STRING = "|".join(rf"{q}(?:[^{q}\\]+|\\.|{q}(?!\s*[,:}}\]]))*(?:{q}|\\?\Z)" for q in "\"'")
+_TOKEN = re.compile(rf"(?<=[{{\[,:])\s*(?:{STRING})|(?P<mark>:\s*\{{|[\[\]{{}}]|```)", re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]+|\\.)*(?:"|\\?\Z))|,(?=\s*[}\]])', re.DOTALL)
 _SEPARATORS = re.compile(r"(?:[\s,]+|//[^\n]*)*")
 _NAME = re.compile(r"""(?:"([^"\n]{0,500})"|'([^'\n]{0,500})'|([\w.-]{1,500}))\s*:\s*""")
 _ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})')
 _MOST_FIELDS = 100
-_SCALAR = re.compile(rf"{_STRING}|[^,\[\]{{}}]*", re.DOTALL)
+_SCALAR = re.compile(rf"{STRING}|[^,\[\]{{}}]*", re.DOTALL)
 
 
 class TooDeepError(Exception):

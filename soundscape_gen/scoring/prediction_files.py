@@ -1,27 +1,38 @@
-"""Find each item's prediction in a folder, a JSONL file or a JSON document, without holding them all."""
+"""Find each item's prediction in a folder or a file of records, without holding them all."""
 
-import json
 import re
+from array import array
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES
 from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
 from soundscape_gen.paths import local_path
-from soundscape_gen.scoring import loose_json
+from soundscape_gen.scoring import loose_json, record_files
+from soundscape_gen.scoring.chat_replies import requested_file
+from soundscape_gen.scoring.field_names import COLUMNS, START_FIELDS, WHOLE_REPLY_FIELDS
+from soundscape_gen.scoring.spool import Spool
+from soundscape_gen.split.keys import ANSWERS
 
 # A file or folder, or the replies themselves by item id.
 Predictions = str | Path | Mapping[str, object]
 
-MAX_REPLY_BYTES = 8 * 2**20
+MAX_REPLY_BYTES = record_files.MAX_RECORD_CHARS
 
-_REPLY_SUFFIXES = (".json", ".txt")
+# The files that hold one item's reply. Of several for one item, the later here is scored.
+_REPLY_SUFFIXES = (".json", ".rttm", ".txt", ".aud", ".lab", ".tsv", ".csv", ".srt", ".vtt", ".jams")
+# In these formats, an empty file says that there are no events.
+_EMPTY_MEANS_NONE = (".rttm", ".aud", ".lab", ".tsv", ".srt")
+_COLLECTION_SUFFIXES = (".jsonl", *record_files.BY_SUFFIX)
+_AUDIO_SUFFIX = re.compile(r"\.(?:mp3|wav|flac)$", re.IGNORECASE)
+_WHISPER = re.compile(r'\s*\{\s*"(?:text|segments|systeminfo)"\s*:')
+_LABEL_LINE = re.compile(r"[\d.,]+\t[\d.,]+\t")
 _OPENING = re.compile(r"[\[{]")
 _LIST_OF_RECORDS = re.compile(r"\[\s*(?:\{|$)")
 _SNIFFED_LINES = 10
@@ -34,16 +45,24 @@ class Reply(NamedTuple):
 
     where: str
     read: Callable[[], object]
+    # The kind of file that it came from.
+    format: str | None = None
 
 
 def find_replies(
-    predictions: Predictions, ids: Mapping[str, str], id_fields: tuple[str, ...], log: ProblemLog
+    predictions: Predictions,
+    ids: Mapping[str, str] | None,
+    id_fields: tuple[str, ...],
+    log: ProblemLog,
+    *,
+    has_event_rows: bool = False,
 ) -> dict[str, Reply]:
     """Each item's reply by id; of two, the later.
 
-    `ids` maps every name that an item goes by to its id. A record names its item in one of `id_fields`.
+    `ids` maps every name that an item goes by to its id; without it, each name's stem is an id. A record
+    names its item in one of `id_fields`. With `has_event_rows`, a record may be a single event.
     """
-    finder = _Finder(ids, id_fields, log)
+    finder = _Finder(ids, (*id_fields, "custom_id", "key"), log, has_event_rows)
     replies: dict[str, Reply] = {}
     unknown_ids: list[str] = []
     for name, reply in finder.named_replies(predictions):
@@ -60,10 +79,13 @@ def find_replies(
         found = f"It names {listing(unknown_ids, 3)}" if unknown_ids else "Found none"
         if not unknown_ids and log.problems:
             found += f" ({str(log.problems[0]).rstrip('.')})"
+        seen = f" (read as {finder.format})" if finder.format else ""
+        if ids is None:
+            raise SoundscapeError(f"{source}: it holds neither keys nor predictions{seen}. {found}.")
         example = next(iter(ids.values()))
         raise SoundscapeError(
-            f"{source}: no prediction belongs to any of the keys, whose ids are like {example!r}. {found}. "
-            f'Give a folder of files like {example}.json, JSONL with "{id_fields[0]}" on each line, '
+            f"{source}: no prediction belongs to any of the keys, whose ids are like {example!r}{seen}. "
+            f'{found}. Give a folder of files like {example}.json, JSONL with "{id_fields[0]}" on each line, '
             "or one JSON object keyed by id."
         )
     return replies
@@ -71,16 +93,23 @@ def find_replies(
 
 @dataclass
 class _Finder:
-    ids: Mapping[str, str]
+    ids: Mapping[str, str] | None
     id_fields: tuple[str, ...]
     log: ProblemLog
+    has_event_rows: bool
+    # That of the file being read.
+    format: str | None = None
+    # By name, where the first of an item's events is, and their positions in the spool.
+    _event_rows: dict[str, tuple[str, "array[int]"]] = field(default_factory=dict)
 
     def item_id(self, name: str) -> str | None:
         """The item that an id, a file's name or its path means."""
-        if name in self.ids:
+        if self.ids is not None and name in self.ids:
             return self.ids[name]
         stem = PureWindowsPath(name.strip()).stem
-        return self.ids.get(stem) or self.ids.get(stem.removesuffix("_pred"))
+        # Some tools add to the audio's name, as in clip_000.mp3.srt.
+        plain = _AUDIO_SUFFIX.sub("", stem).removesuffix("_pred")
+        return plain if self.ids is None else self.ids.get(stem) or self.ids.get(plain)
 
     def named_replies(self, predictions: Predictions) -> Iterator[tuple[str, Reply]]:
         if isinstance(predictions, Mapping):
@@ -93,25 +122,72 @@ class _Finder:
         elif not path.is_file():
             cause = "a pipe or device can't be read twice" if path.exists() else "no such file or folder"
             raise SoundscapeError(f"{path}: {cause}. Give the file or folder that holds the predictions.")
-        elif self._is_jsonl(path):
-            yield from self._lines(path)
-        elif path.suffix.lower() in _REPLY_SUFFIXES and self.item_id(path.name):
+        elif self._is_one_reply(path):
             yield path.name, self._file(path)
         else:
+            yield from self._collection(path)
+        for name, (where, positions) in self._event_rows.items():
+            yield name, Reply(where, partial(self._spool.get_all, positions), self.format)
+
+    def _is_one_reply(self, path: Path) -> bool:
+        suffix = path.suffix.lower()
+        if self.ids is None:
+            return (
+                suffix in (".srt", ".vtt", ".aud", ".lab", ".jams") or _is_whisper(path) or _has_labels(path)
+            )
+        return suffix in _REPLY_SUFFIXES and bool(self.item_id(path.name)) and not self._is_jsonl(path)
+
+    def _collection(self, path: Path) -> Iterator[tuple[str, Reply]]:
+        """A file for any number of items."""
+        if known := record_files.record_format(path):
+            self.format = known.name
+            yield from self._records(known.read(path, self.id_fields, COLUMNS))
+        elif self._is_jsonl(path):
+            self.format = "JSONL"
+            yield from self._lines(path)
+        else:
+            self.format = _format_of(path)
             yield from self._document(path)
 
     def _folder(self, folder: Path) -> Iterator[tuple[str, Reply]]:
-        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        # A plain clip_000.json comes first, to be replaced: beside the audio, it is the key itself.
-        for path in sorted(entries, key=lambda path: not (path.suffix and path.stem in self.ids)):
+        files: dict[str | None, list[tuple[str, Path]]] = {}
+        for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
+            if self.ids is None and path.suffix.lower() == ".rttm":
+                continue  # Its lines name their clips.
             if path.suffix.lower() in _REPLY_SUFFIXES:
-                yield path.name, self._file(path)
+                files.setdefault(self.item_id(path.name), []).append((path.name, path))
             elif (path / "predictions.json").is_file():
-                yield path.name, self._file(path / "predictions.json")
+                files.setdefault(self.item_id(path.name), []).append((path.name, path / "predictions.json"))
+        # A split's own keys must never pass for predictions.
+        is_split = (folder / ANSWERS).exists()
+        if files.keys() <= {None} and not is_split and (shards := _shards(folder)):
+            for path in shards:
+                yield from self._collection(path)
+            return
+        are_labels = cache(lambda: any(_has_labels(path) for group in files.values() for _, path in group))
+        for item_id, group in files.items():
+            if item_id and len(group) > 1:
+                # Whisper writes each result in five formats, of which JSON has the most.
+                group = [pair for pair in group if _is_whisper(pair[1])] or sorted(group, key=self._rank)
+            for name, path in group:
+                yield name, self._file(path, are_labels)
 
-    def _file(self, path: Path) -> Reply:
-        where = str(path)
-        return Reply(where, partial(self._read, path, where, None))
+    def _rank(self, file: tuple[str, Path]) -> tuple[bool, int]:
+        """A plain clip_000.json comes first, to be replaced: beside the audio, it is the key itself."""
+        path = file[1]
+        return path.stem not in (self.ids or ()), _REPLY_SUFFIXES.index(path.suffix.lower())
+
+    def _file(self, path: Path, are_labels: Callable[[], bool] = bool) -> Reply:
+        self.format = _format_of(path)
+        return Reply(str(path), partial(self._read_file, path, are_labels), self.format)
+
+    def _read_file(self, path: Path, are_labels: Callable[[], bool]) -> object:
+        text, suffix = self._read(path, str(path), None), path.suffix.lower()
+        if not text.strip() and (suffix in _EMPTY_MEANS_NONE or (suffix == ".txt" and are_labels())):
+            return []
+        is_table = suffix in (".csv", ".tsv") and self.has_event_rows
+        rows = record_files.event_rows(path, text) if is_table else None
+        return text if rows is None else rows
 
     def _read(self, path: Path, where: str, position: int | None) -> str:
         """The whole file, or the next line from a position that `tell` gave."""
@@ -145,7 +221,7 @@ class _Finder:
         """By its content, whatever its name: one of its first lines starts a record."""
         with open_text(path.open("rb")) as file:
             lines = [text for _, _, text in islice(_positioned_lines(file), _SNIFFED_LINES)]
-        is_record = [self._name_in(line) is not None for line in lines]
+        is_record = [self._name_in(self._fields(line)) is not None for line in lines]
         if not any(is_record) or _LIST_OF_RECORDS.match(lines[0]):
             return False
         runs_on = lines[0].startswith("{") and lines[0].endswith(("[", "{", ",")) and not any(is_record[1:2])
@@ -156,8 +232,8 @@ class _Finder:
             self._count_mark(file)
             for position, number, text in _positioned_lines(file):
                 where = f"{path}, line {number}"
-                if (name := self._named(text, where)) is not None:
-                    yield name, Reply(where, partial(self._read, path, where, position))
+                if (name := self._reply_name(text, where)) is not None:
+                    yield name, Reply(where, partial(self._read, path, where, position), self.format)
 
     def _document(self, path: Path) -> Iterator[tuple[str, Reply]]:
         """An object keyed by id, a list of records, or records one after another."""
@@ -174,8 +250,8 @@ class _Finder:
             line, counted_to = line + text.count("\n", counted_to, span.start), span.start
             part = text[span.start : span.end]
             where = f"{path}, line {line}" + (f", {shown(name)}" if name else "")
-            if (name := name or self._named(part, where)) is not None:
-                yield name, Reply(where, partial(str, part))
+            if (name := name or self._reply_name(part, where)) is not None:
+                yield name, Reply(where, partial(str, part), self.format)
 
     def _parts(self, text: str) -> Iterator[tuple[str | None, loose_json.TextSpan]]:
         at = 0
@@ -190,27 +266,99 @@ class _Finder:
                     for name, span in loose_json.members(text, value)
                 )
 
-    def _named(self, record: str, where: str) -> str | None:
-        name = self._name_in(record)
+    def _records(self, records: Iterator[record_files.Record]) -> Iterator[tuple[str, Reply]]:
+        for where, content, problem in records:
+            if problem:
+                self.log.add("unreadable_record", where, f"{problem}, so it is left out.")
+                continue
+            if isinstance(content, str):
+                content = self._report_lost_letters(content, where)
+            else:
+                content = {
+                    name: self._report_lost_letters(cell, where) if isinstance(cell, str) else cell
+                    for name, cell in content.items()
+                }
+            if (name := self._reply_name(content, where)) is not None:
+                yield name, Reply(where, partial(self._spool.get, self._spool.put(content)), self.format)
+
+    @cached_property
+    def _spool(self) -> Spool:
+        return Spool()
+
+    def _reply_name(self, record: str | dict[str, Any], where: str) -> str | None:
+        """The item whose whole reply a record holds. One that holds a single event is kept for later."""
+        fields = self._fields(record) if isinstance(record, str) else record
+        name = self._name_in(fields)
         if name is None:
-            fields = " or ".join(f'"{field}"' for field in self.id_fields)
-            self.log.add("missing_id", where, f"not a JSON object with {fields}, so it is left out.")
+            message = f'not a record with "{self.id_fields[0]}" or another id, so it is left out.'
+            self.log.add("missing_id", where, message)
+        elif (
+            self.has_event_rows
+            and fields.keys().isdisjoint(WHOLE_REPLY_FIELDS)
+            and not fields.keys().isdisjoint((*START_FIELDS, "words"))
+        ):
+            _, positions = self._event_rows.setdefault(self.item_id(name) or name, (where, array("q")))
+            # DCASE gives a clip without events a row with only its name.
+            if ... in fields.values():
+                self.log.add("unreadable_record", where, "not valid JSON, so it is left out.")
+            elif any(fields.get(column) is not None for column in COLUMNS):
+                positions.append(self._spool.put(fields))
+            return None
+        elif "custom_id" in fields or ("response" in fields and fields.keys() & ("key", "request")):
+            self.format = "OpenAI batch results" if "custom_id" in fields else "Gemini batch results"
         return name
 
-    def _name_in(self, record: str) -> str | None:
+    def _fields(self, record: str) -> dict[str, Any]:
+        """Of a record that isn't JSON, only the ids have their values. The others have `...`."""
         if not record.startswith("{"):
-            return None
+            return {}
         try:
-            fields = json.loads(record)
-        except (ValueError, RecursionError):
+            fields: dict[str, Any] = loose_json.loads(record)[0]
+        except (ValueError, loose_json.TooDeepError):
             spans = loose_json.fields(record, loose_json.TextSpan(0, len(record), closed=False))
             fields = {
                 name: loose_json.string_content(record[span.start : span.end].strip())
+                if span.closed and name in self.id_fields
+                else ...
                 for name, span in spans.items()
-                if name in self.id_fields and span.closed
             }
-        values = (fields.get(field) for field in self.id_fields)
-        return next((str(value) for value in values if type(value) in (str, int)), None)
+        return fields
+
+    def _name_in(self, fields: Mapping[str, Any]) -> str | None:
+        for name in self.id_fields:
+            # The `id` of a line of OpenAI's batch results is their own.
+            value = fields.get("custom_id", fields.get(name)) if name == "id" else fields.get(name)
+            if isinstance(value, dict):  # A column of audio.
+                value = value.get("path")
+            if type(value) in (str, int):
+                return str(value)
+        return uri if isinstance(uri := requested_file(fields), str) else None
+
+
+def _format_of(path: Path) -> str:
+    return f"a {path.suffix.lower()} file" if path.suffix else "text"
+
+
+def _shards(folder: Path) -> list[Path]:
+    """Files for many items each. A dataset has its Parquet files in `data`."""
+    paths = sorted([*folder.iterdir(), *folder.glob("data/*.parquet")])
+    return [p for p in paths if p.suffix.lower() in _COLLECTION_SUFFIXES and p.is_file() and p.name[0] != "."]
+
+
+def _start_of(path: Path) -> str:
+    try:
+        with open_text(path.open("rb")) as file:
+            return file.read(_ID_WITHIN_CHARS)
+    except OSError:  # It is reported when the reply is read.
+        return ""
+
+
+def _is_whisper(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and bool(_WHISPER.match(_start_of(path)))
+
+
+def _has_labels(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and bool(_LABEL_LINE.match(_start_of(path)))
 
 
 def _positioned_lines(file: TextIO) -> Iterator[tuple[int, int, str]]:

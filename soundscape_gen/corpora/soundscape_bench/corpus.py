@@ -21,6 +21,7 @@ from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS
 from soundscape_gen.corpora.soundscape_bench.fitted import FITTED_CLIPS, FittedGuesser
 from soundscape_gen.corpora.soundscape_bench.padding import read_counting_untimed
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_facts
+from soundscape_gen.corpora.soundscape_bench.replies import find_clip_replies
 from soundscape_gen.corpora.soundscape_bench.scope import Scope
 from soundscape_gen.corpora.soundscape_bench.scorer import Predict, score_split
 from soundscape_gen.corpora.soundscape_bench.task import TASK
@@ -30,7 +31,7 @@ from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
 from soundscape_gen.formats.records import inside
 from soundscape_gen.models.embedders import Embedder, describe
-from soundscape_gen.scoring.prediction_files import Predictions, Reply, find_replies
+from soundscape_gen.scoring.prediction_files import Predictions, Reply
 from soundscape_gen.scoring.score import Score
 from soundscape_gen.scoring.tally import sizes
 from soundscape_gen.split.keys import SplitReader
@@ -178,7 +179,7 @@ class SoundscapeBench:
         return self._plans[0].scenes or {name: scene for name, (scene, _) in self._repeated.items()}
 
     def _replies(self, predictions: Predictions, log: ProblemLog) -> Mapping[str, Reply]:
-        return find_replies(predictions, self._ids_by_name, ("clip_id", "audio"), log)
+        return find_clip_replies(predictions, self._ids_by_name, log)
 
     def _keys_to_score(self) -> Iterator[Key]:
         changed = SoundscapeError(f"{self.path}: it has changed since it was loaded. Load it again.")

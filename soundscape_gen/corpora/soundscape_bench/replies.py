@@ -1,151 +1,140 @@
 """Turn one clip's prediction into events, leniently: what can't be understood is logged, never raised."""
 
 import math
-import re
-from contextlib import suppress
-from numbers import Real
+from collections.abc import Mapping
+from typing import NamedTuple
 
+from soundscape_gen.corpora.soundscape_bench.event_fields import read_event
 from soundscape_gen.corpora.soundscape_bench.reply_text import (
     MAX_EVENTS,
     Unreadable,
+    check_size,
     find_events,
     too_large,
 )
-from soundscape_gen.formats.key import Event
-from soundscape_gen.formats.key_file import labels_of
+from soundscape_gen.corpora.soundscape_bench.tool_formats import convert
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
-from soundscape_gen.formats.records import encodable
-from soundscape_gen.formats.uaap import EVENT_TYPES
-from soundscape_gen.formats.words import LANGUAGE_TAG
+from soundscape_gen.scoring.chat_replies import unwrapped
+from soundscape_gen.scoring.field_names import CLIP_FIELDS, START_FIELDS
 from soundscape_gen.scoring.loose_json import MAX_DEPTH, TooDeepError, check_depth
-from soundscape_gen.scoring.prediction_files import Reply
+from soundscape_gen.scoring.prediction_files import Predictions, Reply, find_replies
 
-_TYPES = {name.replace("_", ""): name for name in EVENT_TYPES}
-_TYPE_SEPARATORS = re.compile(r"[\s_\u2010-\u2015-]")
-_TIME = re.compile(
-    r"(?P<sign>[-+]?)(?:(?:(?P<hours>\d+):)?(?P<minutes>\d+):)?(?P<seconds>\d+(?:\.\d*)?|\.\d+)"
-    r" ?(?:s|secs?|seconds?)?",
-    re.IGNORECASE,
-)
-_LONGEST_TIME = 40
-_WRAPPINGS = 4
+_WRAPPINGS = 5
+# Models often run a little past the end. A time in another unit runs far past it.
+_FAR_PAST_RATIO, _FAR_PAST_S = 1.5, 5
 
 
-def read_reply(reply: Reply, log: ProblemLog) -> list[Event]:
-    """The events that count as predicted, from a list, an object with `events`, or a model's raw text."""
+class Prediction(NamedTuple):
+    events: list[Event]
+    # The entries that lack a time, and so are not among the events.
+    untimed: int = 0
+    # False where the reply lists nothing that can be understood. An empty list is understood.
+    is_readable: bool = False
+    # The tool's format, where it is another than ours.
+    format: str | None = None
+
+
+def find_clip_replies(
+    predictions: Predictions, ids: Mapping[str, str] | None, log: ProblemLog
+) -> dict[str, Reply]:
+    """Each clip's reply by id. It is an error if not one of them can be read."""
+    replies = find_replies(predictions, ids, CLIP_FIELDS, log, has_event_rows=True)
+    trial, seen = ProblemLog(), None
+    for reply in replies.values():
+        prediction = read_prediction(reply, trial)
+        if prediction.is_readable:
+            return replies
+        seen = seen or " of ".join(filter(None, (reply.format, prediction.format)))
+    source = "predictions" if isinstance(predictions, Mapping) else predictions
+    first = trial.problems[0]
+    raise SoundscapeError(
+        f"{source}: no reply can be read ({len(replies):,} found, as {seen or 'Python values'}). "
+        f"The first, {first.where}: {first.message.removesuffix(' It scores 0.')} A reply must list events "
+        'with times, such as [{"type": "speech", "start_time": 1.5, "end_time": 3, "transcription": "Hi"}], '
+        "or be Whisper's JSON, SRT, WebVTT, RTTM, SegLST, DCASE's TSV or Audacity's labels."
+    )
+
+
+def read_reply(reply: Reply, log: ProblemLog, clip: Key | None = None) -> list[Event]:
+    return read_prediction(reply, log, clip).events
+
+
+def read_prediction(reply: Reply, log: ProblemLog, clip: Key | None = None) -> Prediction:
+    """From a list, an object with `events`, a model's raw text or another tool's result.
+
+    The `clip` tells which times are far past its end, and which type a bare class name has.
+    """
     where = reply.where
     try:
-        entries = _entries(reply.read(), log)
+        tool, entries = _entries(reply.read(), log)
     except TooDeepError:
         log.add("too_deep", where, f"the reply is nested past the limit of {MAX_DEPTH} levels. It scores 0.")
-        return []
+        return Prediction([])
     except RefusedError as refusal:
         kind, message = refusal.args
         log.add(kind, where, f"{message} It scores 0.")
-        return []
-    events = (_event(entry, f"{where}, event {number}", log) for number, entry in enumerate(entries, start=1))
-    return [event for event in events if event is not None]
+        return Prediction([])
+    read = (_event(entry, f"{where}, event {n}", log, clip) for n, entry in enumerate(entries, start=1))
+    events = [event for event in read if event is not None]
+    if clip:
+        _report_late_times(events, clip, where, log)
+    is_readable = not entries or any(e.type and not math.isnan(e.end_time - e.start_time) for e in events)
+    return Prediction(events, len(entries) - len(events), is_readable, tool)
 
 
-def _entries(reply: object, log: ProblemLog) -> list[object]:
+def _entries(reply: object, log: ProblemLog) -> tuple[str | None, list[object]]:
+    tool = None
     for _ in range(_WRAPPINGS):
         if isinstance(reply, str):
-            reply = find_events(reply, log.repairs)
+            check_size(reply)
+            tool, reply = convert(reply) or (None, find_events(reply, log.repairs))
+        reply = unwrapped(reply)
         if isinstance(reply, list | tuple):
             if len(reply) > MAX_EVENTS:
                 raise too_large(f"{MAX_EVENTS:,} events")
             check_depth(reply)
-            return list(reply)
+            return tool, list(reply)
         if isinstance(reply, dict):
             # `prediction` first: a copy of a key's line with a reply added still has the key's `events`.
             if "prediction" in reply or "events" in reply:
                 reply = reply["prediction" if "prediction" in reply else "events"]
-            elif "type" in reply:
+            elif not reply.keys().isdisjoint(START_FIELDS) and "supervisions" not in reply:
                 log.repairs["events_outside_a_list"] += 1
                 reply = [reply]
+            elif converted := convert(reply):
+                tool, reply = converted
+            elif "type" in reply:
+                reply = [reply]
             else:
-                raise RefusedError("unreadable_reply", 'the object has neither "events" nor "prediction".')
+                fields = shown(", ".join(map(str, reply)))
+                message = f'the object has neither "events" nor "prediction", only {fields}.'
+                raise RefusedError("unreadable_reply", message)
     raise RefusedError("unreadable_reply", f"expected a list of events, not {shown(reply)}.")
 
 
-def _event(entry: object, where: str, log: ProblemLog) -> Event | None:
+def _event(entry: object, where: str, log: ProblemLog, clip: Key | None) -> Event | None:
     if isinstance(entry, Event):
         entry = entry.to_dict()
+    if isinstance(entry, dict):
+        return read_event(entry, where, log, clip)
     if isinstance(entry, Unreadable):
-        log.add("unreadable_event", where, f"not valid JSON ({entry.reason}).")
+        log.add("unreadable_event", where, f"it can't be parsed ({entry.reason}).")
         return Event("", math.nan, math.nan) if entry.has_times else None
-    if not isinstance(entry, dict):
-        log.add("unreadable_event", where, f"expected an object, not {shown(entry)}.")
-        return None
-
-    start, end = entry.get("start_time"), entry.get("end_time")
-    if start is None or end is None:
-        start, end = (
-            (entry.get("start") if start is None else start),
-            (entry.get("end") if end is None else end),
-        )
-        if start is None or end is None:
-            log.add("missing_time", where, "it lacks start_time or end_time, so it is not counted.")
-            return None
-        log.repairs["time_field_name"] += 1
-    start_s, end_s = _seconds(start, where, log), _seconds(end, where, log)
-    if end_s < start_s:
-        log.add(
-            "reversed_time",
-            where,
-            f"it ends ({end_s:g}) before it starts ({start_s:g}), and matches nothing.",
-        )
-    elif end_s == start_s:
-        log.add("zero_length", where, f"it starts and ends at {start_s:g}, and matches nothing.")
-    if start_s < 0 or end_s < 0:
-        log.add("negative_time", where, f"a time is negative ({start_s:g} to {end_s:g}). It counts as given.")
-
-    kind = entry.get("type")
-    labels = labels_of(entry, lambda name, value: _label(name, value, where, log))
-    event = Event(kind if kind in EVENT_TYPES else _type(kind, where, log), start_s, end_s, *labels)
-    if event.transcription and LANGUAGE_TAG.search(event.transcription):
-        log.repairs["language_tag"] += 1  # `words` drops it.
-    return event
-
-
-def _seconds(value: object, where: str, log: ProblemLog) -> float:
-    if type(value) is float and math.isfinite(value):
-        return value
-    if isinstance(value, Real) and not isinstance(value, bool):
-        with suppress(OverflowError):
-            if math.isfinite(value):
-                return float(value)
-    elif isinstance(value, str) and len(value) <= _LONGEST_TIME and (time := _TIME.fullmatch(value.strip())):
-        log.repairs["time_as_text"] += 1
-        seconds = 3600 * int(time["hours"] or 0) + 60 * int(time["minutes"] or 0) + float(time["seconds"])
-        return -seconds if time["sign"] == "-" else seconds
-    what = "NaN" if value != value else shown(value)
-    log.add(
-        "unreadable_time", where, f'{what} is not a time such as 2.5 or "00:02.5", so it matches nothing.'
-    )
-    return math.nan
-
-
-def _type(kind: object, where: str, log: ProblemLog) -> str:
-    if isinstance(kind, str) and (known := _TYPES.get(_TYPE_SEPARATORS.sub("", kind.casefold()))):
-        log.repairs["type_spelling"] += 1
-        return known
-    log.add(
-        "unknown_type",
-        where,
-        f"the type {shown(kind)} is none of {', '.join(EVENT_TYPES)}: it matches nothing.",
-    )
-    return encodable(kind) if isinstance(kind, str) else ""
-
-
-def _label(name: str, value: object, where: str, log: ProblemLog) -> str | None:
-    if isinstance(value, str):
-        return encodable(value)
-    if type(value) is int or (type(value) is float and math.isfinite(value)):
-        log.repairs["label_as_number"] += 1
-        return str(value)
-    if isinstance(value, list) and all(isinstance(part, str) for part in value):
-        log.repairs["label_as_list"] += 1
-        return encodable(", ".join(value))
-    log.add("unreadable_label", where, f"{name} is {shown(value)} where text belongs, and counts as empty.")
+    log.add("unreadable_event", where, f"expected an object, not {shown(entry)}.")
     return None
+
+
+def _report_late_times(events: list[Event], clip: Key, where: str, log: ProblemLog) -> None:
+    # A key without a duration says only that the clip lasts until its last event.
+    length_s = clip.duration or 10 * max((event.end_time for event in clip.events), default=math.inf)
+    limit_s = _FAR_PAST_RATIO * length_s + _FAR_PAST_S
+    if late := [event.end_time for event in events if event.end_time > limit_s]:
+        end = f"the clip's end at {clip.duration:g} s" if clip.duration else "the key's last event"
+        may_be_ms = length_s / 100 < max(late) / 1000 < limit_s
+        unit = (
+            "If these are milliseconds, give seconds" if may_be_ms else "Give seconds from the clip's start"
+        )
+        message = f"times run to {max(late):g} s, far past {end}. They count as given. {unit}."
+        log.add("past_the_end", where, message)

@@ -1,13 +1,16 @@
 """Find the list of events in a model's raw reply."""
 
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from soundscape_gen.formats.problems import RefusedError
+from soundscape_gen.formats.problems import RefusedError, shown
 from soundscape_gen.scoring import loose_json
+from soundscape_gen.scoring.chat_replies import REPLY_FIELDS
+from soundscape_gen.scoring.field_names import END_FIELDS, START_FIELDS
 from soundscape_gen.scoring.loose_json import TextSpan
 from soundscape_gen.scoring.prediction_files import MAX_REPLY_BYTES
 
@@ -20,8 +23,21 @@ MAX_REPAIRED_PER_REPLY = 200_000
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THINKING_STARTS = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _OPENING = re.compile(r"""\[\s*(?:[\[\]{]|//)|\{\s*["']?\w{1,100}["']?\s*:""")
-_TIME_FIELD = re.compile(r"""\b(?:start|end)(?:_time)?["']?\s*:\s*["']?-?[\d.]""", re.IGNORECASE)
-_CUT_TIME = re.compile(r"""["']?\b(?:start|end)(?:_time)?["']?\s*:\s*["']?[\d.:]*\Z""", re.IGNORECASE)
+_TIME_NAME = rf"\b(?:{'|'.join((*START_FIELDS, *END_FIELDS))}|duration)"
+_TIME_FIELD = re.compile(rf"""{_TIME_NAME}(?<!duration)["']?\s*:\s*["']?-?[\d.]""", re.IGNORECASE)
+_CUT_TIME = re.compile(
+    rf"""["']?{_TIME_NAME}["']?\s*:\s*["']?[\d.:]*(?:,\d+|(?<=:\d\d),)?\Z""", re.IGNORECASE
+)
+# A time's value without quotes, or else any string, so that nothing inside one is taken for a time.
+_BARE_TIME = re.compile(
+    rf"""(["']?{_TIME_NAME}["']?\s*:\s*+)((?:,(?=\d)|/(?![/*])|[^,/#"'{{}}\[\]\n])+)|(?<=[{{\[,:])\s*(?!["']?{_TIME_NAME}["']?\s*:)(?:{loose_json.STRING})""",
+    re.IGNORECASE | re.DOTALL,
+)
+_PLAIN_VALUE = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?|null|None")
+_NO_EVENTS = re.compile(
+    r"\s*(?:there (?:are|were) )?no (?:\w+ )?events(?: (?:were )?(?:found|detected|heard))?\.?\s*",
+    re.IGNORECASE,
+)
 _FENCE = re.compile(r"```\w*")
 
 
@@ -37,23 +53,26 @@ def too_large(what: str) -> RefusedError:
     return RefusedError("too_large", f"the reply is over the limit of {what}.")
 
 
-def find_events(text: str, repairs: Counter[str]) -> object:
-    """The reply's JSON; where it has several lists of events, the last."""
+def check_size(text: str) -> None:
     if len(text) > MAX_REPLY_BYTES:
         raise too_large(f"{MAX_REPLY_BYTES >> 20} MB")
     if text.count("{") + text.count("[") > MAX_BRACKETS:
         raise too_large(f"{MAX_BRACKETS:,} lists and objects")
+
+
+def find_events(text: str, repairs: Counter[str]) -> object:
+    """The reply's JSON; where it has several lists of events, the last."""
     if text.startswith("\ufeff"):
         repairs["byte_order_mark"] += 1
         text = text.lstrip("\ufeff")
     try:
         return _loads(text, repairs)
     except ValueError as error:
-        reason = str(error) if text.strip() else "it is empty"
+        reason = str(error) if "[" in text or "{" in text else f"plain text: {shown(text.strip())}"
+        reason = reason if text.strip() else "it is empty"
 
-    if text.startswith("{") and (
-        inner := loose_json.fields(text, TextSpan(0, len(text), False)).get("prediction")
-    ):
+    fields = loose_json.fields(text, TextSpan(0, len(text), False)) if text.startswith("{") else {}
+    if inner := next((fields[name] for name in REPLY_FIELDS if name in fields), None):
         repairs["broken_json"] += 1
         return loose_json.string_content(text[inner.start : inner.end])
 
@@ -61,6 +80,9 @@ def find_events(text: str, repairs: Counter[str]) -> object:
     answer, *unfinished_thought = _THINKING_STARTS.split(answer, maxsplit=1)
     if len(answer) < len(text):
         repairs["think_block"] += 1
+    if _NO_EVENTS.fullmatch(answer):
+        repairs["prose"] += 1
+        return []
     events = _Salvage(answer, repairs).events()
     if events is None:
         reason = "it ends inside a <think> block" if unfinished_thought else reason
@@ -73,6 +95,12 @@ def _loads(text: str, repairs: Counter[str]) -> Any:
     if had_commas:
         repairs["trailing_comma"] += 1
     return value
+
+
+def _quoted(match: re.Match[str]) -> str:
+    if match[2] is None or _PLAIN_VALUE.fullmatch(match[2].strip()):
+        return match[0]
+    return match[1] + json.dumps(match[2].strip())
 
 
 @dataclass
@@ -90,11 +118,11 @@ class _Salvage:
             at = value.end
             if found := self._list_in(value):
                 lists.append((found, value))
-            elif self._has_time(value):
+            elif self._has_time(value) or "type" in loose_json.fields(self.text, value):
                 loose.append(value)
 
         timed = [pair for pair in lists if self._has_time(pair[0])]
-        if loose and not timed:
+        if any(map(self._has_time, loose)) and not timed:
             self.repairs["events_outside_a_list"] += 1
             self._note_surroundings(loose[0].start, loose[-1].end)
             return self._each(loose)
@@ -113,7 +141,9 @@ class _Salvage:
             return self._each([span for _, span in entries])
 
     def _list_in(self, value: TextSpan) -> TextSpan | None:
-        found = loose_json.fields(self.text, value).get("events", value)
+        fields = loose_json.fields(self.text, value)
+        is_event = not fields.keys().isdisjoint(START_FIELDS)
+        found = fields.get("events") or (None if is_event else fields.get("segments")) or value
         return found if self.text.startswith("[", found.start) else None
 
     def _has_time(self, span: TextSpan) -> bool:
@@ -146,6 +176,8 @@ class _Salvage:
             return unreadable
         if not span.closed:
             text = _CUT_TIME.sub("", text.rstrip())  # "1" may be all that is left of "15.3".
+        # json-repair would read 00:05.25 as 0, and 5,25 as 5.
+        text = _BARE_TIME.sub(_quoted, text)
 
         import json_repair
 
