@@ -6,16 +6,14 @@ import sys
 from soundscape_gen.parallel import progress_bar
 
 LIBRARIES = """
-import atexit
 from soundscape_gen.cli.main import main
 
-@atexit.register
-def draw():
+try:
+    main()
+finally:
     from huggingface_hub.utils import tqdm as hub_bar
     from tqdm import tqdm
     print(len([*hub_bar(range(2), disable=False), *tqdm(range(3))]))
-
-main()
 """
 
 
