@@ -127,7 +127,9 @@ class Pool:
             # Most pools have no classes, and a search is far quicker than parsing each line.
             quoted = json.dumps(name).encode()
             with (self.folder / "pieces.jsonl").open("rb") as file:
-                pieces = (json.loads(line) if quoted in line else {"labels": {}} for line in file)
+                pieces: Iterator[Any] = (
+                    json.loads(line) if quoted in line else {"labels": {}} for line in file
+                )
                 self._labels[name] = [
                     (one if name == "speaker" else one["labels"]).get(name) for one in pieces
                 ]
