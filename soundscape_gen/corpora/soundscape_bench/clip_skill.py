@@ -7,7 +7,7 @@ from itertools import islice
 from soundscape_gen.corpora.soundscape_bench import chance
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.joining import JoinedClip, join
-from soundscape_gen.corpora.soundscape_bench.skill import corrected, match_joined
+from soundscape_gen.corpora.soundscape_bench.skill import Trial, corrected, match_by_chance, match_joined
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.models.embedders import Embedder
 
@@ -25,8 +25,8 @@ class ClipSkill:
     def __call__(self, clip: Key, predicted: Sequence[Event], untimed: int) -> float:
         """Under 0 where the reply fits other clips better. Cut off there, guessing would pay on average."""
         prediction = join(predicted, clip.duration_s, untimed=untimed)
-        keys = [join(clip.events, clip.duration_s), *self._neighbours(clip)]
-        own, *others = match_joined(((key, prediction) for key in keys), self._ranker)
+        (own,) = match_joined([Trial(join(clip.events, clip.duration_s), prediction)], self._ranker)
+        others = match_by_chance([(key, prediction) for key in self._neighbours(clip)], self._ranker)
         by_chance = sum(other.earned for other in others) / (sum(other.possible for other in others) or 1)
         return max(-1.0, corrected(own.earned / own.possible, by_chance) or 0.0)
 

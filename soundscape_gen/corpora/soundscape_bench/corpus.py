@@ -19,9 +19,8 @@ from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
 from soundscape_gen.corpora.soundscape_bench.deaf import deaf_guesses
 from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS
 from soundscape_gen.corpora.soundscape_bench.fitted import FITTED_CLIPS, FittedGuesser
-from soundscape_gen.corpora.soundscape_bench.padding import read_counting_untimed
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_facts
-from soundscape_gen.corpora.soundscape_bench.replies import find_clip_replies
+from soundscape_gen.corpora.soundscape_bench.replies import Prediction, find_clip_replies, read_prediction
 from soundscape_gen.corpora.soundscape_bench.scope import Scope
 from soundscape_gen.corpora.soundscape_bench.scorer import Predict, score_split
 from soundscape_gen.corpora.soundscape_bench.task import TASK
@@ -150,8 +149,9 @@ class SoundscapeBench:
         replies = self._replies(predictions, log)
         unanswered = [clip_id for clip_id in self._event_counts if clip_id not in replies]
 
-        def predict(clip: Key) -> tuple[list[Event], int]:
-            return read_counting_untimed(replies[clip.clip_id], log) if clip.clip_id in replies else ([], 0)
+        def predict(clip: Key) -> Prediction:
+            reply = replies.get(clip.clip_id)
+            return read_prediction(reply, log, clip) if reply else Prediction([])
 
         return self._score(predict, unanswered, log, scoring, on_item)
 
@@ -160,7 +160,7 @@ class SoundscapeBench:
         fitted = FittedGuesser(keys, self.scenes(), scoring.embedder)
 
         def score(guess: Callable[[Key], list[Event]]) -> Score:
-            return self._score(lambda clip: (guess(clip), 0), [], ProblemLog(), scoring)
+            return self._score(lambda clip: Prediction(guess(clip)), [], ProblemLog(), scoring)
 
         return {
             "deaf baseline": score(deaf_guesses),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from soundscape_gen.formats.key import Event
 from soundscape_gen.formats.uaap import plain_language
-from soundscape_gen.formats.words import UNSPACED_LANGUAGES
+from soundscape_gen.formats.words import UNSPACED_LANGUAGES, words
 from soundscape_gen.scoring.normalise import normalised_words
 
 MAX_GAP_S = 2.0
@@ -16,6 +16,7 @@ _ROUNDING_S = 1e-6
 
 @dataclass(slots=True, eq=False)
 class JoinedEvent:
+    type: str
     start_s: float
     end_s: float
     # The indices of the events that it joins.
@@ -60,7 +61,7 @@ def join(
     tracks: dict[tuple[str, str], list[int]] = {}
     for index, event in enumerate(events):
         # Word timestamps often have no length, and their words still belong to the turn.
-        if event.end_time > event.start_time or (event.end_time == event.start_time and event.transcription):
+        if event.end_time > event.start_time or (event.end_time == event.start_time and _has_words(event)):
             source = captions[index] if event.type != "speech" else (speakers and event.speaker_id) or ""
             tracks.setdefault((event.type, source), []).append(index)
         else:
@@ -72,7 +73,7 @@ def join(
         for index in indices:
             event = events[index]
             if not runs or event.start_time - runs[-1].end_s > MAX_GAP_S + _ROUNDING_S:
-                runs.append(JoinedEvent(event.start_time, event.end_time, [index]))
+                runs.append(JoinedEvent(kind, event.start_time, event.end_time, [index]))
                 continue
             last = runs[-1]
             # Repeated words are charged as word errors.
@@ -92,12 +93,12 @@ def join(
 
 
 def _has_words(event: Event) -> bool:
-    return event.type == "speech" and any(map(str.isalnum, event.transcription or ""))
+    return event.type == "speech" and bool(words(event.transcription or ""))
 
 
 def _describe(run: JoinedEvent, events: Sequence[Event], captions: Sequence[str]) -> None:
     first = run.members[0]
-    if events[first].type != "speech":
+    if run.type != "speech":
         run.captions = [captions[first]] if captions[first] else []
         return
     turns = [events[index] for index in run.members]

@@ -15,14 +15,14 @@ from soundscape_gen.corpora.soundscape_bench.diagnosis import Diagnosis
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
 from soundscape_gen.corpora.soundscape_bench.groups import Grouper, Groups
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts
+from soundscape_gen.corpora.soundscape_bench.replies import Prediction
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.corpora.soundscape_bench.scope import Scope
 from soundscape_gen.corpora.soundscape_bench.skill_tally import FIGURES, SkillTally
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.scoring.intervals import Floats
 
-# A clip's predicted events, and how many further entries of its reply had no times.
-Predict = Callable[[Key], tuple[Sequence[Event], int]]
+Predict = Callable[[Key], Prediction]
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ def score_split(
             every = grouper.groups(whole.events, plans.snr_db.get(name), plans.classes.get(name, ()))
             groups = [every[index] for index in indices]
             if scope.has_clip(name):
-                predicted, untimed = predict(key)
-                waiting.append((indices, groups, untimed))
-                yield key, scope.events(predicted)
+                prediction = predict(whole)
+                waiting.append((indices, groups, prediction.untimed))
+                yield key, scope.events(prediction.events)
             else:
                 skill.add_unscored(key, groups)
 

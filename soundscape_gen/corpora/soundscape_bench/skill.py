@@ -1,7 +1,8 @@
 """Match a prediction to a key, as `skill` defines it."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 from soundscape_gen.corpora.soundscape_bench.caption_ranks import CaptionPair, CaptionRanker
@@ -14,20 +15,29 @@ COLLAR_S = 0.2
 _OVERLAP_BONUS = 1e-12
 # Clips are taken until they hold this many events and pairs, and their captions ranked together.
 _BATCH = 8192
+_ALIGNMENTS = 3
 
 
 class Matching(NamedTuple):
     # IoU × content of each key event that was matched.
     scores: dict[JoinedEvent, float]
     # By type: the predicted events without a match.
-    extras: Counter[str]
+    extras: Mapping[str, int]
     # The numerator and the denominator of the F-measure.
     earned: float
     possible: int
 
 
+class Trial(NamedTuple):
+    """A prediction against a key, its times multiplied by `stretch` and then moved by `shift_s`."""
+
+    key: JoinedClip
+    prediction: JoinedClip
+    stretch: float = 1.0
+    shift_s: float = 0.0
+
+
 class _Pair(NamedTuple):
-    kind: str
     true: JoinedEvent
     guess: JoinedEvent
     iou: float
@@ -40,12 +50,49 @@ def corrected(own: float, chance: float) -> float | None:
     return (own - chance) / (1 - chance) if chance < 1 else None
 
 
-def match_joined(clips: Iterable[tuple[JoinedClip, JoinedClip]], ranker: CaptionRanker) -> Iterator[Matching]:
-    """The best matching of each (key, prediction). Another clip's prediction is stretched to fit."""
+def match_by_chance(clips: Sequence[tuple[JoinedClip, JoinedClip]], ranker: CaptionRanker) -> list[Matching]:
+    """The matching of each key with another clip's prediction.
+
+    A guesser may place events by share of the clip, or by seconds from its start or its end. So predictions
+    are laid over the keys in all three ways, and each type of event takes the one that earns it most.
+    """
+    trials = [_alignments(key, prediction) for key, prediction in clips]
+    matchings = match_joined(chain.from_iterable(trials), ranker)
+    options = [list(islice(matchings, len(ways))) * (_ALIGNMENTS // len(ways)) for ways in trials]
+    earned: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * _ALIGNMENTS)
+    for ways in options:
+        for way, matching in enumerate(ways):
+            for event, score in matching.scores.items():
+                earned[event.type][way] += score
+    best = {kind: sums.index(max(sums)) for kind, sums in earned.items()}
+
+    def combined(ways: list[Matching]) -> Matching:
+        scores = {
+            event: score
+            for kind, way in best.items()
+            for event, score in ways[way].scores.items()
+            if event.type == kind
+        }
+        extras = {kind: ways[best.get(kind, 0)].extras[kind] for kind in ways[0].extras}
+        return Matching(scores, extras, 2 * sum(scores.values()), ways[0].possible)
+
+    return [ways[0] if ways[0] is ways[1] else combined(ways) for ways in options]
+
+
+def _alignments(key: JoinedClip, prediction: JoinedClip) -> list[Trial]:
+    longer_s = key.duration_s - prediction.duration_s
+    stretch = key.duration_s / prediction.duration_s if key.duration_s and prediction.duration_s else 1.0
+    if abs(longer_s) <= COLLAR_S:  # The collar hides any difference between the three.
+        return [Trial(key, prediction, stretch)]
+    return [Trial(key, prediction, stretch), Trial(key, prediction), Trial(key, prediction, 1.0, longer_s)]
+
+
+def match_joined(trials: Iterable[Trial], ranker: CaptionRanker) -> Iterator[Matching]:
+    """Within each type, the one-to-one matching with the greatest sum of IoU × content."""
     batch: list[tuple[JoinedClip, JoinedClip, list[_Pair]]] = []
     size = 0
-    for key, prediction in clips:
-        batch.append((key, prediction, list(_pairs(key, prediction))))
+    for trial in trials:
+        batch.append((trial.key, trial.prediction, list(_pairs(*trial))))
         size += 1 + len(batch[-1][2])
         if size >= _BATCH:
             yield from _match_batch(batch, ranker)
@@ -57,26 +104,25 @@ def _match_batch(
     batch: list[tuple[JoinedClip, JoinedClip, list[_Pair]]], ranker: CaptionRanker
 ) -> Iterator[Matching]:
     captions = ranker.scores(
-        (kind, caption, guess.captions[0])
+        (true.type, caption, guess.captions[0])
         for _, _, pairs in batch
-        for kind, true, guess, _, word_score in pairs
+        for true, guess, _, word_score in pairs
         if guess.captions and word_score != 0
         for caption in true.captions
     )
     return (_match(key, prediction, pairs, captions) for key, prediction, pairs in batch)
 
 
-def _pairs(key: JoinedClip, prediction: JoinedClip) -> Iterator[_Pair]:
-    stretch = key.duration_s / prediction.duration_s if key.duration_s and prediction.duration_s else 1.0
+def _pairs(key: JoinedClip, prediction: JoinedClip, stretch: float, shift_s: float) -> Iterator[_Pair]:
     for kind, events in key.by_type.items():
         if not (guesses := prediction.by_type.get(kind)):
             continue
-        spans = [(guess.start_s * stretch, guess.end_s * stretch) for guess in guesses]
+        spans = [(guess.start_s * stretch + shift_s, guess.end_s * stretch + shift_s) for guess in guesses]
         reach = [(true.start_s - COLLAR_S, true.end_s + COLLAR_S) for true in events]
         for i, j, _ in overlaps(reach, spans):
             true, guess = events[i], guesses[j]
             if iou := _iou_within_collar(true.start_s, true.end_s, *spans[j]):
-                yield _Pair(kind, true, guess, iou, _word_score(true, guess) if true.transcription else None)
+                yield _Pair(true, guess, iou, _word_score(true, guess) if true.transcription else None)
 
 
 def _iou_within_collar(true_start: float, true_end: float, start: float, end: float) -> float:
@@ -92,11 +138,11 @@ def _word_score(true: JoinedEvent, guess: JoinedEvent) -> float | None:
 
 
 def _content(pair: _Pair, captions: Mapping[CaptionPair, float]) -> float:
-    kind, true, guess, _, word_score = pair
+    true, guess, _, word_score = pair
     if word_score == 0:
         return 0.0
     if true.captions and guess.captions:
-        caption_score = max([captions[kind, caption, guess.captions[0]] for caption in true.captions])
+        caption_score = max([captions[true.type, caption, guess.captions[0]] for caption in true.captions])
     else:
         caption_score = 0.0 if true.captions else 1.0
     return caption_score if word_score is None else word_score * (1 + caption_score) / 2
@@ -116,13 +162,13 @@ def _match(
     }
     chosen = best_matching({at: score + _OVERLAP_BONUS * pair.iou for at, (pair, score) in scored.items()})
 
-    extras = Counter({kind: len(guesses) for kind, guesses in prediction.by_type.items()})
+    extras = {kind: len(guesses) for kind, guesses in prediction.by_type.items()}
     if prediction.unusable or prediction.repeats:
         # A key may hold two like sounds at once, and saying so is no repetition.
-        extras.update(prediction.unusable + (prediction.repeats - key.repeats))
-    possible = len(key) + extras.total()
+        extras = Counter(extras) + prediction.unusable + (prediction.repeats - key.repeats)
+    possible = len(key) + sum(extras.values())
     scores = {}
     for at in chosen.items():
         pair, scores[pair.true] = scored[at]
-        extras[pair.kind] -= 1
+        extras[pair.true.type] -= 1
     return Matching(scores, extras, 2 * sum(scores.values()), possible)

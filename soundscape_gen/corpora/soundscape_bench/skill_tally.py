@@ -10,7 +10,13 @@ import numpy as np
 from soundscape_gen.corpora.soundscape_bench.caption_ranks import CaptionRanker
 from soundscape_gen.corpora.soundscape_bench.groups import Groups, GroupSums
 from soundscape_gen.corpora.soundscape_bench.joining import JoinedClip, join
-from soundscape_gen.corpora.soundscape_bench.skill import Matching, corrected, match_joined
+from soundscape_gen.corpora.soundscape_bench.skill import (
+    Matching,
+    Trial,
+    corrected,
+    match_by_chance,
+    match_joined,
+)
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.scoring.intervals import Floats
 
@@ -100,7 +106,7 @@ class SkillTally:
             for name, (prediction, speakers) in sorted(self._predictions.items())
             for other in self._neighbours[name]
         ]
-        matchings = match_joined(((key.clip, guess) for _, key, guess in trials), self._ranker)
+        matchings = match_by_chance([(key.clip, guess) for _, key, guess in trials], self._ranker)
         for (name, key, _), matching in zip(trials, matchings, strict=True):
             self._chance.add(key, matching)
             elsewhere[rows[name]] += matching.earned, matching.possible
@@ -124,7 +130,7 @@ class SkillTally:
         }
 
     def _match_waiting(self) -> None:
-        matchings = match_joined(((key.clip, guess) for _, key, guess in self._waiting), self._ranker)
+        matchings = match_joined((Trial(key.clip, guess) for _, key, guess in self._waiting), self._ranker)
         for (clip_id, key, _), matching in zip(self._waiting, matchings, strict=True):
             self._own.add(key, matching)
             self._own_terms[clip_id] = matching.earned, matching.possible

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from soundscape_gen.corpora.soundscape_bench.clip_skill import ClipSkill
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
-from soundscape_gen.corpora.soundscape_bench.padding import read_counting_untimed
+from soundscape_gen.corpora.soundscape_bench.replies import read_prediction
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.formats.jsonl import parse_json
@@ -57,13 +57,11 @@ class RewardScorer:
         `reply` is the model's raw text, its chat messages, or its events. `key` is a corpus's item, or a
         key as a dict or as JSON. Where the key has no events, a reply that rightly lists none scores 1.
         """
-        log = ProblemLog()
         clip = _clip(key)
-        if isinstance(reply, list) and reply and isinstance(reply[-1], dict) and "role" in reply[-1]:
-            reply = reply[-1].get("content")
-        events, untimed = read_counting_untimed(Reply("reply", lambda: reply), log)
+        prediction = read_prediction(Reply("reply", lambda: reply), ProblemLog(), clip)
+        events, untimed = prediction.events, prediction.untimed
         if not clip.events:
-            return float(not events and not log.counts)
+            return float(prediction.is_readable and not events and not untimed)
         if self._skill:
             return self._skill(clip, events, untimed)
         (result,) = match_clips([(clip, events)], self._embedder)
