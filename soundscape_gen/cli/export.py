@@ -18,7 +18,9 @@ def export(
             help="A file: rttm, dcase, seglst or lhotse. A folder: jams, audacity, webdataset or hub.",
         ),
     ],
-    split: Annotated[str, typer.Argument(metavar="SPLIT", help="A split's folder.")],
+    split: Annotated[
+        str, typer.Argument(metavar="SPLIT", help="A split's folder, or a model's predictions.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="The file or folder to write.")
     ],
@@ -28,13 +30,19 @@ def export(
     captions: Annotated[
         bool, typer.Option("--captions", help="For dcase: a class for each caption, not for each type.")
     ] = False,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            "--key", metavar="PATH", help="For predictions: their split, for its clips and durations."
+        ),
+    ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace an output that holds something else.")
     ] = False,
 ) -> None:
-    """Write a split in another tool's format, or for the Hub."""
+    """Write a split or predictions in another tool's format, or a split for the Hub."""
     path = soundscape_gen.export_split(
-        format, split, output, answers=not no_answers, captions=captions, force=force
+        format, split, output, answers=not no_answers, captions=captions, force=force, key=key
     )
     say(f"Wrote {path}")
     if format == "hub":

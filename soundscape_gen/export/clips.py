@@ -56,11 +56,7 @@ class Clips:
         for line, key in read_jsonl(self.answers):
             where = f"{self.answers}, line {line}"
             clip = parse_key(key, where)
-            if not _PLAIN_ID.fullmatch(clip.clip_id) or len(clip.clip_id.encode()) > _LONGEST_ID_BYTES:
-                raise SoundscapeError(
-                    f"{where}: other tools can't take the clip_id {clip.clip_id!r:.60}. "
-                    f"Use at most {_LONGEST_ID_BYTES} letters, digits, _ and -."
-                )
+            check_id(clip.clip_id, where)
             try:
                 json_line(key).encode()
             except ValueError as error:
@@ -68,3 +64,11 @@ class Clips:
                     f"{where}: it holds NaN, Infinity or half a character, which JSON doesn't have. Fix that."
                 ) from error
             yield clip, {name: value for name, value in key.items() if name != "audio"}
+
+
+def check_id(clip_id: str, where: str) -> None:
+    if not _PLAIN_ID.fullmatch(clip_id) or len(clip_id.encode()) > _LONGEST_ID_BYTES:
+        raise SoundscapeError(
+            f"{where}: other tools can't take the clip_id {clip_id!r:.60}. "
+            f"Use at most {_LONGEST_ID_BYTES} letters, digits, _ and -."
+        )

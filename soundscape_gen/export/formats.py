@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from soundscape_gen.destination import staged_file, staged_folder
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, rttm, seglst, webdataset
 from soundscape_gen.export.clips import Clips
+from soundscape_gen.export.predictions import holds_predictions, predicted_clips
 from soundscape_gen.paths import local_path
 from soundscape_gen.split.keys import CLIP_LIST, is_held_out
 from soundscape_gen.split.layout import CLIP_FILE, PAGE, TABLES
@@ -24,6 +26,8 @@ _FILES: dict[str, Writer] = {
 }
 _FOLDERS: dict[str, Writer] = {"jams": jams.write, "audacity": audacity.write, "webdataset": webdataset.write}
 FORMATS = (*_FILES, *_FOLDERS, "hub")
+# Predictions in these would pass for keys.
+_OF_SPLITS = ("webdataset", "hub")
 
 _TABLES = (*TABLES, CLIP_LIST, PAGE)
 _SPLIT_FILE = re.compile("|".join([CLIP_FILE.pattern, "pages/.+", *map(re.escape, _TABLES)]))
@@ -37,11 +41,13 @@ def export_split(
     answers: bool = True,
     captions: bool = False,
     force: bool = False,
+    key: str | Path | None = None,
 ) -> Path:
-    """Write a split in another tool's format, and return the file or folder.
+    """Write a split, or a model's predictions, in another tool's format, and return the file or folder.
 
     `answers=False` makes `hub` a held-out test. `captions` gives `dcase` a class for each caption.
     `force` replaces an earlier output, and keeps a file of the user's that is in the way under another name.
+    `key` is the split that predictions are of, which gives their clips' durations and audio.
     """
     if format not in FORMATS:
         raise SoundscapeError(f"There is no format {format!r}. {suggestion(format, FORMATS)}")
@@ -50,6 +56,8 @@ def export_split(
     if captions and format != "dcase":
         raise SoundscapeError("--captions is for `export dcase`. Leave it out.")
     path = local_path(output)
+    if key is not None and format in _OF_SPLITS:
+        raise SoundscapeError(f"--key is for predictions, and {format} holds a split. Leave it out.")
     if format == "hub":
         folder = local_path(split)
         _check_source(Location(folder), path)
@@ -60,15 +68,22 @@ def export_split(
         if path.suffix and not path.is_dir():
             raise SoundscapeError(f"{path}: Lhotse goes by a file's name. End it in .jsonl or .jsonl.gz.")
         path /= lhotse.USUAL_NAME
-    _check_source(Location.find(split), path)
-    clips = Clips.open(split)
+    location = Location.find(split)
+    if key is not None or (format not in _OF_SPLITS and holds_predictions(location)):
+        if path.resolve() == local_path(split).resolve():
+            raise SoundscapeError(f"{path}: that holds the predictions. Export to another place.")
+        _check_source(location if key is None else Location.find(key), path)
+        source: AbstractContextManager[Clips] = predicted_clips(local_path(split), key)
+    else:
+        _check_source(location, path)
+        source = nullcontext(Clips.open(split))
     if format in _FOLDERS:
         write = _FOLDERS[format]
         stage = staged_folder(path, force=force)
     else:
         write = partial(dcase.write, captions=True) if captions else _FILES[format]
         stage = staged_file(path.resolve() if path.is_symlink() else path, force=force)
-    with stage as draft:
+    with source as clips, stage as draft:
         write(clips, draft)
     return path
 

@@ -8,7 +8,7 @@ CLIP_FIELDS = ("clip_id", "audio", "session_id", "filename", "file_name", "file"
 START_FIELDS = ("start_time", "start", "onset")
 END_FIELDS = ("end_time", "end", "offset")
 WORDS_FIELDS = ("text", "words", "transcript")
-CLASS_FIELDS = ("label", "event_label")
+CLASS_FIELDS = ("label", "event_label", "class")
 # A record with one of these holds a whole reply, not a single event.
 WHOLE_REPLY_FIELDS = ("prediction", "response", "events", "segments", "chunks", "supervisions")
 

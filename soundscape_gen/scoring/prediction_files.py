@@ -81,7 +81,10 @@ def find_replies(
             found += f" ({str(log.problems[0]).rstrip('.')})"
         seen = f" (read as {finder.format})" if finder.format else ""
         if ids is None:
-            raise SoundscapeError(f"{source}: it holds neither keys nor predictions{seen}. {found}.")
+            raise SoundscapeError(
+                f"{source}: it has no {ANSWERS}, and no predictions{seen}. {found}. "
+                "Give a split's folder, its file of keys, or predictions as `score` takes them."
+            )
         example = next(iter(ids.values()))
         raise SoundscapeError(
             f"{source}: no prediction belongs to any of the keys, whose ids are like {example!r}{seen}. "

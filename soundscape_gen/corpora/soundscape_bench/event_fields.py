@@ -7,18 +7,26 @@ from contextlib import suppress
 from numbers import Real
 from typing import Any
 
-from soundscape_gen.formats.key import Event, Key
+from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
 from soundscape_gen.formats.key_file import labels_of
 from soundscape_gen.formats.problems import ProblemLog, shown
 from soundscape_gen.formats.records import encodable
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.formats.words import LANGUAGE_TAG, plain_words
-from soundscape_gen.scoring.field_names import CLASS_FIELDS, END_FIELDS, START_FIELDS, WORDS_FIELDS
+from soundscape_gen.scoring.field_names import (
+    CLASS_FIELDS,
+    CLIP_FIELDS,
+    COLUMNS,
+    END_FIELDS,
+    START_FIELDS,
+    WORDS_FIELDS,
+)
 
 _TYPES = {name.replace("_", ""): name for name in EVENT_TYPES}
 _TYPE_SEPARATORS = re.compile(r"[\s_\u2010-\u2015-]")
-_OTHER_NAMES = frozenset({*WORDS_FIELDS, *CLASS_FIELDS, "speaker"})
+_OWN_NAMES = frozenset(EVENT_FIELDS)
+_KNOWN_NAMES = frozenset({*COLUMNS, *CLIP_FIELDS})
 _MAIN_FIELDS = {"speech": "transcription", "vocal_burst": "vocal_burst"}
 
 
@@ -41,11 +49,14 @@ def read_event(entry: Mapping[str, Any], where: str, log: ProblemLog, clip: Key 
     kind = entry.get("type")
     if kind not in EVENT_TYPES:
         kind = _type(entry, where, log, clip)
-    if not _OTHER_NAMES.isdisjoint(entry):
-        entry = _renamed(entry, kind, log)
+    extra = None
+    if not _OWN_NAMES.issuperset(entry):
+        entry, extra = _renamed(entry, kind, log), _extra(entry)
     event = Event(
         kind, start_s, end_s, *labels_of(entry, lambda name, value: _label(name, value, where, log))
     )
+    if extra:
+        event = event._replace(extra=extra)
     if event.transcription and LANGUAGE_TAG.search(event.transcription):
         log.repairs["language_tag"] += 1  # `words` drops it.
     return event
@@ -130,6 +141,14 @@ def _renamed(entry: Mapping[str, Any], kind: str, log: ProblemLog) -> Mapping[st
     if added:
         log.repairs["label_field_name"] += 1
     return {**entry, **added}
+
+
+def _extra(entry: Mapping[str, Any]) -> dict[str, str]:
+    """Its class and its further labels, by which the standard figures can group events."""
+    extra = {name: value for name, value in entry.items() if name not in _KNOWN_NAMES}
+    if not _named_type(label := entry.get("class") or _first(entry, CLASS_FIELDS)):
+        extra["class"] = label
+    return {encodable(str(name)): encodable(value) for name, value in extra.items() if isinstance(value, str)}
 
 
 def _label(name: str, value: object, where: str, log: ProblemLog) -> str | None:

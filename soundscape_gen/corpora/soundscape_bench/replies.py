@@ -90,7 +90,8 @@ def _entries(reply: object, log: ProblemLog) -> tuple[str | None, list[object]]:
         if isinstance(reply, str):
             check_size(reply)
             tool, reply = convert(reply) or (None, find_events(reply, log.repairs))
-        reply = unwrapped(reply)
+        if tool is None:
+            reply = unwrapped(reply)
         if isinstance(reply, list | tuple):
             if len(reply) > MAX_EVENTS:
                 raise too_large(f"{MAX_EVENTS:,} events")

@@ -72,7 +72,7 @@ def _audacity(text: str) -> Entries:
         if start == "\\":  # The frequencies of the label above.
             continue
         if own := _OWN_LABEL.fullmatch(label):
-            labels = {"type": own[1], "speaker_id": own[2], "label": own[3]}
+            labels = {"type": own[1], "speaker_id": own[2], "text": own[3]}
         else:
             labels = _speech(label) if _SPEAKER.match(label) else {"label": label}
         entries.append({"start_time": _seconds(start), "end_time": _seconds(end), **labels})
@@ -140,7 +140,10 @@ def _jams(jam: Mapping[str, Any]) -> Entries:
             "type": _object(annotation, "sandbox").get("event_type"),
             "start_time": observation.get("time"),
             "duration": observation.get("duration"),
-            "label": _object(observation, "value").get("label", observation.get("value")),
+            # Ours are words or captions, not classes.
+            "text" if "event_type" in _object(annotation, "sandbox") else "label": (
+                _object(observation, "value").get("label", observation.get("value"))
+            ),
         }
         for annotation in _objects(jam, "annotations")
         for observation in _objects(annotation, "data")

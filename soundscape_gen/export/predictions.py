@@ -1,0 +1,89 @@
+"""A model's predictions in the shape of a split's clips, so that the same writers convert them."""
+
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from soundscape_gen.corpora.soundscape_bench.replies import find_clip_replies, read_reply
+from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.export.clips import Clips, check_id
+from soundscape_gen.files import json_line
+from soundscape_gen.formats.key import Key
+from soundscape_gen.formats.key_file import read_keys
+from soundscape_gen.formats.problems import ProblemLog
+from soundscape_gen.formats.uaap import EVENT_TYPES
+from soundscape_gen.scoring.chat_replies import REPLY_FIELDS
+from soundscape_gen.scoring.prediction_files import Reply
+from soundscape_gen.split.keys import ANSWERS, CLIP_LIST, WORK, SplitReader
+from soundscape_gen.split.layout import TABLES
+from soundscape_gen.split.location import Location
+
+log = logging.getLogger(__name__)
+
+_LATEST_S = 1e9
+
+
+def holds_predictions(location: Location) -> bool:
+    """Whatever is on disk, and is neither a split nor a file of valid keys without replies."""
+    if not isinstance(location.root, Path) or location.file in (ANSWERS, CLIP_LIST):
+        return False
+    if not location.file:
+        return not any((location.root / name).exists() for name in (*TABLES, ANSWERS, CLIP_LIST, WORK))
+    try:
+        has_reply = [
+            not key.extra.keys().isdisjoint(REPLY_FIELDS)
+            for _, key in read_keys(location.path(location.file))
+        ]
+    except SoundscapeError:
+        return True
+    return any(has_reply)
+
+
+@contextmanager
+def predicted_clips(predictions: Path, key: str | Path | None) -> Iterator[Clips]:
+    """With `key`, that split's clips, each with its duration and audio. Without, those that have a reply."""
+    problems = ProblemLog()
+    split = None if key is None else SplitReader.open(key)
+    replies = find_clip_replies(predictions, split and _names(split), problems)
+    clips = (
+        (clip for _, clip in split.located_keys())
+        if split
+        else (Key(clip_id, None, (), None, {}) for clip_id in sorted(replies))
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path, count, left_out = Path(folder) / ANSWERS, 0, 0
+        with path.open("w", encoding="utf-8") as file:
+            for clip in clips:
+                check_id(clip.clip_id, str(predictions))
+                record, unusable = _record(clip, replies, problems)
+                file.write(json_line(record))
+                count, left_out = count + 1, left_out + unusable
+        for warning in problems.warnings(unless=("zero_length",)):
+            log.warning("%s", warning)
+        if count > len(replies):
+            log.warning(
+                "No prediction for %s: written without events.", counted(count - len(replies), "clip")
+            )
+        if left_out:
+            log.warning("Left out %s without a known type or usable times.", counted(left_out, "event"))
+        yield Clips(split.location if split else Location(Path(folder)), path, count, None)
+
+
+def _names(split: SplitReader) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for clip in split.checked_keys():
+        names.setdefault(Path(clip.audio_name).stem, clip.clip_id)
+        names[clip.clip_id] = names[clip.audio_name] = clip.clip_id
+    return names
+
+
+def _record(clip: Key, replies: Mapping[str, Reply], problems: ProblemLog) -> tuple[dict[str, Any], int]:
+    """With the number of events that no other tool would take."""
+    read = read_reply(replies[clip.clip_id], problems, clip) if clip.clip_id in replies else []
+    usable = [e for e in read if e.type in EVENT_TYPES and 0 <= e.start_time < e.end_time < _LATEST_S]
+    events = [{**event.extra, **event.to_dict()} for event in sorted(usable, key=lambda event: event.span)]
+    record = {"clip_id": clip.clip_id, "duration": clip.duration, "events": events, "audio": clip.audio}
+    return record, len(read) - len(usable)
