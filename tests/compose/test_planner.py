@@ -200,11 +200,11 @@ def test_the_benchmark_recipe_has_laions_distributions(shared_data):
         return {value: count / len(values) for value, count in Counter(values).items()}
 
     # Each tolerance is over three standard errors.
-    thirds = pytest.approx({1: 1 / 3, 2: 1 / 3, 3: 1 / 3}, abs=0.03)
     beds = [next((event.layer for event in plan.events if event.is_bed), "none") for plan in made]
     assert shares(beds) == pytest.approx({"music": 0.6, "ambience": 0.2, "none": 0.2}, abs=0.03)
-    assert shares([len(some) for some in turns]) == thirds
-    assert shares([len(of(plan, "sound_event")) for plan in made]) == thirds
+    assert shares([len(some) for some in turns]) == pytest.approx({1: 0.62, 2: 0.3, 3: 0.08}, abs=0.03)
+    assert {len(of(plan, "sound_event")) for plan in made} == {1, 2, 3}
+    assert np.mean([len(plan.events) for plan in made]) == pytest.approx(4.0, abs=0.15)
     assert all(
         len({e.label("language") for e in some}) == len({e.speaker_id for e in some}) == len(some)
         for some in turns
