@@ -118,7 +118,8 @@ class DatasetSource:
             if shards := [name for name in names if name.lower().endswith(suffixes)]:
                 return shards
         where = self.config.dataset or self.folder
-        if self.config.folder and self.folder and (lines := recipe_lines(self.name, self.layer, self.folder)):
+        is_plain_folder = self.config.folder and not patterns
+        if is_plain_folder and self.folder and (lines := recipe_lines(self.name, self.layer, self.folder)):
             raise SoundscapeError(
                 f"sources.{self.name}: {where} has no metadata.jsonl or metadata.csv. {lines}"
             )

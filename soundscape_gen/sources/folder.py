@@ -48,7 +48,7 @@ class FolderSource:
     def stamp(self) -> str:
         """Only a source that may have files outside its folder is listed for this."""
         stamp = folder_stamp(self.folder)
-        if self.format_version == 1 or not self._may_reach_outside():
+        if not (self.config.layout or self.config.table or self.config.audio_root):
             return stamp
         return stamp + files_stamp(path for path in self.files() if not path.is_relative_to(self.folder))
 
@@ -130,12 +130,6 @@ class FolderSource:
         paths = [path for path in self.folder.rglob("[!.]*") if path.suffix.lower() in suffixes]
         names = [path.relative_to(self.folder).as_posix() for path in paths]
         return Listing([Entry(name, name, name) for name in names])
-
-    def _may_reach_outside(self) -> bool:
-        if self.config.layout or self.config.table or self.config.audio_root or self._table is None:
-            return True
-        with self._table.open("rb") as file:
-            return table.NEMO_FIELD.encode() in file.read(2**16).replace(b"\0", b"")
 
     @cached_property
     def _listed_files(self) -> list[str]:

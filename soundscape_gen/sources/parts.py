@@ -8,7 +8,7 @@ from typing import Any
 from soundscape_gen.errors import listing
 from soundscape_gen.formats.recipe.sources import PART_FIELDS, SourceConfig
 from soundscape_gen.formats.table import plain_name
-from soundscape_gen.sources.fields import as_number, as_text, lookup
+from soundscape_gen.sources.fields import ABSENT, as_number, as_text, lookup
 from soundscape_gen.sources.placeholders import is_placeholder
 from soundscape_gen.sources.source import DropError, Row, Span
 
@@ -42,9 +42,15 @@ class PartColumns:
     def span(self, fields: Mapping[str, Any]) -> Span | None:
         """Raises DropError."""
         start, end, duration = (self._seconds(fields, role) for role in ("start", "end", "duration"))
+        if start is None and end is None and duration is None:
+            return None
+        last = "end" if "end" in self.names else "duration"
+        for role, time in (("start", start), (last, duration if end is None else end)):
+            if time is None and role in self.names and not self._is_left_out(fields, role):
+                raise DropError("bad times", f"it has one time, but no {self.names[role]}")
         if end is None and duration is not None:
             end = (start or 0) + duration
-        return None if start is None and end is None else checked_span(start or 0, end)
+        return checked_span(start or 0, None if end == -1 else end)
 
     def channel(self, fields: Mapping[str, Any]) -> int | None:
         """Raises DropError."""
@@ -86,9 +92,11 @@ class PartColumns:
 
     def _text(self, fields: Mapping[str, Any], role: str) -> str | None:
         text = as_text(lookup(fields, self.names[role])) if role in self.names else None
-        # An end of -1 is the file's, as in Kaldi. A start of -1 is a mistake.
-        is_start = role == "start" and as_number(text) is not None
-        return None if text is None or (is_placeholder(role, text) and not is_start) else text
+        return None if text is None or (is_placeholder(role, text) and as_number(text) is None) else text
+
+    def _is_left_out(self, fields: Mapping[str, Any], role: str) -> bool:
+        """NeMo leaves out an offset of 0, and a duration that lasts to the file's end."""
+        return "duration" in self.names and lookup(fields, self.names[role]) in (ABSENT, None)
 
     def _seconds(self, fields: Mapping[str, Any], role: str) -> float | None:
         if (text := self._text(fields, role)) is None:
@@ -97,7 +105,9 @@ class PartColumns:
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
         if (number := as_number(re.sub(r" ?s(ec)?$", "", text))) is None:
             raise DropError("bad times", f"its {self.names[role]} is {text:.40}: write seconds, as in 1.5")
-        return number / 1000 if re.search(r"[ _(-]ms\)?$", self.names[role].lower()) else number
+        return (
+            number / 1000 if number > 0 and re.search(r"[ _(-]ms\)?$", self.names[role].lower()) else number
+        )
 
 
 def part_columns(columns: Iterable[str], config: SourceConfig) -> PartColumns:
@@ -112,8 +122,9 @@ def part_columns(columns: Iterable[str], config: SourceConfig) -> PartColumns:
     mapped = {plain_name(name) for names in config.fields.values() for name in names}
     free = {plain: name for plain, name in found.items() if plain not in mapped}
     names = {"channel": free["channel"]} if "channel" in free else {}
+    settled = {*named, *(["end", "duration"] if {"end", "duration"} & named.keys() else [])}
     for pair in _TIME_PAIRS:
-        wanted = {role: plain_name(name) for role, name in pair.items() if role not in named}
+        wanted = {role: plain_name(name) for role, name in pair.items() if role not in settled}
         if set(wanted.values()) <= free.keys():
             names |= {role: free[plain] for role, plain in wanted.items()}
             break

@@ -312,3 +312,10 @@ def test_a_missing_file_is_not_taken_for_another_of_its_name(tmp_path, caplog):
     shutil.move(tmp_path / "audio/0/a.wav", tmp_path / "c/a.wav")
     assert list(labels(tmp_path / "c", **source)) == ["s/1/a.wav"]
     assert "s/0/a.wav: missing" in caplog.text
+
+
+def test_a_table_that_no_recipe_names_reads_nothing_outside_its_folder(tmp_path, caplog):
+    rows = [{"audio_filepath": name, "text": "hi"} for name in ("a.wav", f"{tmp_path}/x/a.wav", "../x/a.wav")]
+    write(tmp_path, {"c/metadata.jsonl": jsonl(*rows), "c/a.wav": word(0), "x/a.wav": tone(500, 1)})
+    assert list(labels(tmp_path / "c")) == ["s/a.wav"]
+    assert caplog.text.count("outside the folder") == 2

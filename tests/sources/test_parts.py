@@ -5,7 +5,7 @@ import pytest
 import soundscape_gen
 from soundscape_gen import SoundscapeError
 from soundscape_gen.sources.labels import normal_label
-from tests.recordings import lines, wav_bytes, write_tar
+from tests.recordings import lines, wav_bytes, write_lines, write_tar
 from tests.sources.corpora import call, heard, labels, pool, word, write
 
 LEFT = call()[:, 0]
@@ -34,11 +34,20 @@ def test_times_choose_a_part_of_the_file(tmp_path, caplog, header, row, source):
 
 
 def test_one_file_gives_many_pieces_and_a_bad_row_costs_only_itself(tmp_path, caplog):
-    rows = ["0;1", "1;", "0;1", "2;1", "soon;2", "-1;2", "7;8"]
+    rows = ["0;1", "1;-1", "0;1", "2;1", "soon;2", "-1;2", "7;8", ";2", "2;n/a"]
     found = heard(with_table(tmp_path, "start;end", *rows))
     assert found == {"s/a.wav#0-1": (1, 300), "s/a.wav#1-": (2, 600)}
     for text in ("line 5): bad times (it starts at 2 s and ends at 1 s)", "its start is soon", "`ignore`"):
         assert text in caplog.text
+    assert caplog.text.count("it has one time, but no") == 2
+
+
+def test_a_manifest_may_leave_out_an_offset_or_a_duration(tmp_path):
+    rows = [{"duration": 1}, {"offset": 1, "duration": None}]
+    write_lines(
+        tmp_path / "metadata.jsonl", [{"audio_filepath": "a.wav", "text": "hi", **row} for row in rows]
+    )
+    assert heard(write(tmp_path, {"a.wav": LEFT})) == {"s/a.wav#0-1": (1, 300), "s/a.wav#1-": (2, 600)}
 
 
 def test_a_channel_column_is_used_and_that_is_said(tmp_path, caplog):

@@ -94,11 +94,14 @@ class AudioFiles:
             return
         if not self.audio_root:
             yield normal(Path(file))
+        # Where the named file is there but may not be read, only a copy of it stands in.
+        size = None if self.audio_root else _size(Path(file))
         # The corpus may have moved. What tells its files apart stays, so none is taken for another.
         parts = file.split("/")
         for cut in range(1, self._common.rstrip("/").count("/") + 2):
             starts = self._starts if cut < len(parts) - 1 else self._starts[:1]
-            yield from (normal(start.joinpath(*parts[cut:])) for start in starts)
+            moved = (normal(start.joinpath(*parts[cut:])) for start in starts)
+            yield from (path for path in moved if size is None or _size(path) == size)
         yield normal(Path(file))
 
     @cached_property
@@ -142,6 +145,13 @@ def root_of(file: str, found: str) -> str | None:
     if has_other_suffix or (shared < len(file.split("/")) and not is_absolute(file)):
         return None
     return "/".join(found.split("/")[:-shared]) or "."
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except (OSError, ValueError):
+        return None
 
 
 def _is_audio(name: str) -> bool:

@@ -46,7 +46,7 @@ class Listing:
     warnings: list[str] = field(default_factory=list)
     # Labels that hold for the whole corpus.
     assumed: dict[str, str] = field(default_factory=dict)
-    # A toolkit's manifest names files anywhere on the machine. Any other table stays within its folders.
+    # A toolkit's manifest, once a recipe names it, lists files anywhere. Other tables stay in their folders.
     is_manifest: bool = False
 
 

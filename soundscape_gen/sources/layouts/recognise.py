@@ -29,7 +29,9 @@ Settings = dict[str, Any]
 
 def recipe_lines(name: str, layer: Layer, folder: Path) -> str | None:
     files = list(islice(files_below(folder), _MOST_FILES))
-    if (found := _toolkit(folder, files) or _with_table(folder, layer) or _class_folders(files)) is None:
+    if (
+        found := _toolkit(folder, files) or _with_table(folder, layer) or _class_folders(files, layer)
+    ) is None:
         return None
     kind, settings = found
     source = {"layer": layer, "folder": str(folder), **settings}
@@ -63,7 +65,9 @@ def _toolkit(folder: Path, files: list[str]) -> tuple[str, Settings] | None:
 def _with_table(folder: Path, layer: Layer) -> tuple[str, Settings] | None:
     for name in tables_in(folder)[:_MOST_TABLES_TRIED]:
         try:
-            listed = table.read_listing(read_bytes(folder / name), name, SourceConfig(folder=str(folder)), 2)
+            listed = table.read_listing(
+                read_bytes(folder / name), name, SourceConfig(folder=str(folder), table=name), 2
+            )
         except (SoundscapeError, OSError):
             continue
         if first := next((entry for entry in listed.entries if entry.file), None):
@@ -99,6 +103,6 @@ def _fields(columns: dict[str, Any], layer: Layer) -> dict[str, str]:
     return {label: column for label, column in fields.items() if column and column != label}
 
 
-def _class_folders(files: list[str]) -> tuple[str, Settings] | None:
+def _class_folders(files: list[str], layer: Layer) -> tuple[str, Settings] | None:
     classes = {name.split("/")[0] for name in files if "/" in name and name.lower().endswith(AUDIO_SUFFIXES)}
-    return ("a folder for each class", {"layout": "folders"}) if classes else None
+    return ("a folder for each class", {"layout": "folders"}) if classes and layer != "speech" else None

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
@@ -15,8 +14,8 @@ from soundscape_gen.sources.parts import PartColumns, part_columns
 from soundscape_gen.sources.source import DropError
 
 METADATA_NAMES = ("metadata.jsonl", "metadata.csv", "metadata.tsv")
-NEMO_FIELD = "audio_filepath"
-_FILE_FIELDS = ["file_name", "file", "path", "file_path", "audio", "audio_file", NEMO_FIELD]
+_NEMO_FIELD = "audio_filepath"
+_FILE_FIELDS = ["file_name", "file", "path", "file_path", "audio", "audio_file", _NEMO_FIELD]
 _LATER_FILE_FIELDS = [
     "audio_path",
     "audio_filename",
@@ -44,9 +43,10 @@ def read_listing(table: bytes, where: str, config: SourceConfig, format_version:
             f"{where}: no row has the field {parts.names[absent[0]]!r} (found: {listing(columns, most=20)}). "
             f"Correct `fields.{absent[0]}` in the recipe."
         )
-    short = _short_names({entry.file for entry in entries if is_absolute(entry.file)})
+    short = _short_names({entry.file for entry in entries})
     entries = [_with_part(_renamed(entry, short, names), parts) for entry in entries]
-    return Listing(entries, warnings=parts.warnings(format_version), is_manifest=NEMO_FIELD in columns)
+    is_manifest = _NEMO_FIELD in columns and config.table is not None
+    return Listing(entries, warnings=parts.warnings(format_version), is_manifest=is_manifest)
 
 
 def is_absolute(file: str) -> bool:
@@ -91,14 +91,18 @@ def _inside_folder(entry: Entry) -> Entry:
     )
 
 
-def _short_names(files: Iterable[str]) -> dict[str, str]:
+def _short_names(files: set[str]) -> dict[str, str]:
     """For each absolute path, the shortest end that tells it from the others, which outlasts a move."""
     names: dict[str, str] = {}
-    left, depth = list(files), 1
+    left, depth = list(filter(is_absolute, files)), 1
     while left:
         ends = {file: "/".join(file.split("/")[-depth:]) for file in left}
         counts = Counter(ends.values())
-        names |= {file: end.lstrip("/") for file, end in ends.items() if counts[end] == 1}
+        names |= {
+            file: end.lstrip("/")
+            for file, end in ends.items()
+            if end == file or (counts[end] == 1 and end not in files)
+        }
         left, depth = [file for file in left if file not in names], depth + 1
     return names
 
