@@ -10,7 +10,7 @@ NEIGHBOURS = 8
 MAX_SAMPLE = 2_000
 
 
-def sample(ids: Iterable[str], size: int = MAX_SAMPLE) -> list[str]:
+def sample(ids: Iterable[str], size: int) -> list[str]:
     """The same clips for every model, seed and order of the keys."""
     return sorted(ids, key=_shuffled)[:size]
 

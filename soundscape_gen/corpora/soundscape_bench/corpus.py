@@ -240,7 +240,7 @@ class SoundscapeBench:
         variants: Mapping[str, Hashable] = self._plans[0].swept_values or {
             name: variant for name, (_, variant) in self._repeated.items()
         }
-        sample = chance.sample(filter(self._scope.has_clip, self._event_counts))
+        sample = chance.sample(filter(self._scope.has_clip, self._event_counts), chance.MAX_SAMPLE)
         return chance.neighbours(sample, self._durations_s, variants)
 
     @cached_property
