@@ -1,6 +1,6 @@
 """How true a piece's bounds are, where the truth is known: clean pieces placed in real backgrounds.
 
-    python benchmarks/bounds.py [--tuning]
+    python -m benchmarks.bounds [--tuning]
 
 Tune on `--tuning`: fold 1 of ESC-10, and every other piece. Without the flag it runs on the rest, of which
 docs/bounds.md says how far it is held out. The baseline is format 1's rule: all within 40 dB of the peak.
@@ -13,8 +13,8 @@ import time
 from collections import defaultdict
 
 import numpy as np
-from measuring import DATA, report
 
+from benchmarks.measuring import DATA, report
 from soundscape_gen.audio.activity import find_activity
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.envelope import audible_bounds, envelope

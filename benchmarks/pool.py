@@ -18,7 +18,7 @@ import soundscape_gen
 from benchmarks.measuring import DATA, PROGRAM, median_run, report, run
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.sound import BadAudioError
-from soundscape_gen.pool import cache, store
+from soundscape_gen.pool import cache, derive
 
 
 def noise_wav(seed, seconds, rate=16000):
@@ -31,13 +31,14 @@ def noise_wav(seed, seconds, rate=16000):
 
 def mirror_speed(mirror, scratch):
     """The seconds of audio are those of the files that the build decodes, padding included."""
-    files, prepare = [], store.prepare
-    store.prepare = lambda audio, *rest: (
-        files.append(audio if isinstance(audio, bytes) else audio.read_bytes()) or prepare(audio, *rest)
+    files, decoded = [], derive.decoded
+    derive.decoded = lambda audio, *rest, **options: (
+        files.append(audio if isinstance(audio, bytes) else audio.read_bytes())
+        or decoded(audio, *rest, **options)
     )
     os.environ["SOUNDSCAPE_GEN_CACHE"] = str(scratch / "first")
     soundscape_gen.build_pool("soundscape-bench", mirror=mirror)
-    store.prepare = prepare
+    derive.decoded = decoded
     seconds, start = 0, time.process_time()
     for data in dict.fromkeys(files):
         try:
@@ -89,6 +90,22 @@ def checking_cost(sources, scratch, clips=200):
                 share < 0.03,
             )
     cache.digest = digest
+
+
+def many_segments(scratch, count=1000, each_s=3):
+    """Decoding the file for each segment would take a thousand times as long."""
+    folder = scratch / "meeting/speech"
+    folder.mkdir(parents=True)
+    with soundfile.SoundFile(folder / "all.flac", "w", 16000, 1) as file:
+        for seed in range(count):
+            file.write(np.random.default_rng(seed).uniform(-0.2, 0.2, each_s * 16000))
+    rows = [f"all.flac,{number * each_s},{(number + 1) * each_s},word {number}" for number in range(count)]
+    (folder / "metadata.csv").write_text("\n".join(["file_name,start,end,transcription", *rows]))
+    os.environ["SOUNDSCAPE_GEN_CACHE"] = str(scratch / "segments")
+    cost = run(PROGRAM, "pool", "build", "demo", "--sources", folder.parent, "--workers", 1)
+    speed = count * each_s / cost.cpu_s
+    report(f"{count} segments of one file: seconds per CPU second", f"{speed:.0f}", "300", speed >= 300)
+    report("its memory, in MB", f"{cost.megabytes:.0f}")
 
 
 def write_tar(path, pieces):
@@ -160,6 +177,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         mirror_speed(arguments.mirror, Path(scratch))
+        many_segments(Path(scratch))
         checking_cost(arguments.sources, Path(scratch))
         large_shards(Path(scratch))
         large_pool(Path(scratch), arguments.pieces)

@@ -26,7 +26,7 @@ Mask = NDArray[np.bool_]
 SHORTEST_PAUSE = 30
 
 _BANDS = 16
-_BLOCK_FRAMES = 1000
+_BLOCK_FRAMES = 128
 # Under the loudest frame. Below this lies padding, which says nothing of the background.
 _PADDING_DB = 75
 _FLOOR_PERCENTILE = 10
@@ -94,7 +94,7 @@ def _rise(ratios: Envelope, share: float, target: Target) -> tuple[float, bool]:
     if target == "speech":
         return rise_db, rise_db >= _LEAST_SPEECH_RISE_DB
     # A fire's crackles are too short to lift a quantile, unlike one bark of the same energy.
-    holds = decibels(float(np.quantile(ratios, 0.7))) >= _LEAST_RISE_DB
+    holds = decibels(float(np.sort(ratios)[int(0.7 * len(ratios))])) >= _LEAST_RISE_DB
     return rise_db, rise_db >= _CLEAR_RISE_DB or (share < 0.5 and holds)
 
 
@@ -106,8 +106,10 @@ def _band_energies(samples: Samples, sample_rate: int) -> Envelope:
     windows = sliding_window_view(padded, len(window))[::size]
     blocks = []
     for start in range(0, len(windows), _BLOCK_FRAMES):
-        spectra = np.fft.rfft(windows[start : start + _BLOCK_FRAMES] * window)[:, : edges[-1]]
-        blocks.append(np.add.reduceat(spectra.real**2 + spectra.imag**2, edges[:-1], axis=1))
+        # Scaled, because only then does NumPy transform in single precision, which is far quicker.
+        spectra = np.fft.rfft(windows[start : start + _BLOCK_FRAMES] * window, norm="ortho")
+        powers = np.square(spectra.view(spectra.real.dtype)[:, : 2 * edges[-1]])
+        blocks.append(np.add.reduceat(powers, 2 * edges[:-1], axis=1))
     bands = np.concatenate(blocks).astype(np.float64)
     # The ear makes little of the lowest band, where wind and handling are strongest.
     bands[:, 0] *= _ratio(-6)
@@ -128,7 +130,7 @@ def _background(bands: Envelope, recorded: Mask, target: Target, least_frames: i
     if inside.sum() < least_frames:
         return None
     smooth = _smoothed(bands, 9)[inside]
-    floor = _limited(np.percentile(smooth, _FLOOR_PERCENTILE, axis=0))
+    floor = _limited(np.sort(smooth, axis=0)[len(smooth) * _FLOOR_PERCENTILE // 100])
     quiet = (smooth / floor).mean(axis=1) < _ratio(5)
     if sum(end - start for start, end in _runs(quiet) if end - start >= 10) < least_frames:
         return None
@@ -200,7 +202,7 @@ def _only_swells(bands: Envelope) -> bool:
 
 
 def _median(values: Envelope, frames: int) -> Envelope:
-    windows = sliding_window_view(np.pad(values, frames // 2, mode="symmetric"), frames)
+    windows = sliding_window_view(_mirrored(values, frames // 2, frames // 2), frames)
     return np.asarray(np.sort(windows)[:, frames // 2])
 
 
@@ -218,13 +220,18 @@ def _is_steady(bands: Envelope) -> bool:
 
 def _smoothed(values: Envelope, frames: int) -> Envelope:
     """The mean of an odd number of frames around each."""
-    padding = [(frames // 2 + 1, frames // 2)] + [(0, 0)] * (values.ndim - 1)
-    sums = np.pad(values, padding, mode="symmetric").cumsum(axis=0)
+    sums = _mirrored(values, frames // 2 + 1, frames // 2).cumsum(axis=0)
     return np.asarray((sums[frames:] - sums[:-frames]) / frames)
 
 
+def _mirrored(values: Envelope, before: int, after: int) -> Envelope:
+    """Several times quicker than `np.pad` on a piece's few frames. There are at least as many as are added."""
+    return np.concatenate([values[:before][::-1], values, values[::-1][:after]])
+
+
 def _runs(mask: Mask) -> Spans:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], mask, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return tuple(zip(edges[::2], edges[1::2], strict=True))
 
 
