@@ -158,7 +158,7 @@ def _rising(bands: Envelope, background: Envelope, target: Target) -> Mask:
 
     def scored(tenths: int) -> Envelope:
         local = (bands / np.maximum(background, _swell(bands, tenths))).mean(axis=1)
-        return np.where(stands_out, overall, local)
+        return np.asarray(np.where(stands_out, overall, local))
 
     score = scored(7)
     if target == "speech":
@@ -225,7 +225,7 @@ def _smoothed(values: Envelope, frames: int) -> Envelope:
 
 
 def _mirrored(values: Envelope, before: int, after: int) -> Envelope:
-    """Several times quicker than `np.pad` on a piece's few frames. There are at least as many as are added."""
+    """Several times quicker than `np.pad`. There are at least as many values as are added."""
     return np.concatenate([values[:before][::-1], values, values[::-1][:after]])
 
 

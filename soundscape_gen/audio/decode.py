@@ -212,7 +212,10 @@ def _read_with_av(file: BinaryIO, lenient: bool) -> Blocks:
         container = av.open(_Unnamed(file), "r", container_options=options, metadata_errors="ignore")
     except av.FFmpegError:
         file.seek(0)
-        if not (lenient and _soundfile_reads(file)):
+        # libsndfile would try what starts like an mp3 too, and its decoder writes to the terminal.
+        is_mp3 = file.read(3).startswith((b"ID3", b"\xff"))
+        file.seek(0)
+        if not (lenient and not is_mp3 and _soundfile_reads(file)):
             raise
         yield from _read_with_soundfile(file)
         return

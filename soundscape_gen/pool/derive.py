@@ -91,9 +91,10 @@ def add_pieces(
     def make(checksum: str, request: Request, read: Reader) -> Prepared:
         derivation, activity, is_cut = _find(read, request, store.sample_rate)
         measures = _store(store, audio, checksum, derivation, read)._replace(is_cut=int(is_cut))
-        piece = Prepared(checksum, measures, derivation, activity)
-        cache.write_record(record_name(checksum, request), {"piece": _PREPARED.dump_python(piece)})
-        return piece
+        written = _PREPARED.dump_python(Prepared(checksum, measures, derivation, activity))
+        cache.write_record(record_name(checksum, request), {"piece": written})
+        # As the record will give it back, with 40.0 for 40, so that a later run writes the same bytes.
+        return _PREPARED.validate_python(written)
 
     return _each(audio, store.sample_rate, [one for one in requests if one], known, make)
 

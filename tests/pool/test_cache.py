@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from soundscape_gen.pool import store
+from soundscape_gen.audio import decode
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 from tests.recordings import lines, sound, wav_bytes, write_layer, write_lines
 
@@ -17,9 +17,11 @@ def pool(sources, settings=None, workers=1):
 def decoded(monkeypatch, empty_cache):
     """The names of the files that get decoded."""
     empty_cache()
-    names, prepare = [], store.prepare
+    names, real = [], decode.decode
     monkeypatch.setattr(
-        store, "prepare", lambda audio, *rest: names.append(audio.name) or prepare(audio, *rest)
+        decode,
+        "decode",
+        lambda audio, *rest, **options: names.append(audio.name) or real(audio, *rest, **options),
     )
     return names
 
@@ -70,13 +72,19 @@ def test_bounds_are_the_frames_within_the_threshold_of_the_loudest(tmp_path, ext
     tone = np.sin(np.arange(8000) * 2 * np.pi / 16)
     steps = np.concatenate([tone * 10 ** (level / 20) for level in (-200, -56, -6, -6, -36, -200)]) + extra
     write_layer(tmp_path / "music", [{"file_name": "a.wav", "audio": steps, "description": "steps"}])
-    assert pool(tmp_path, {"pool.threshold_db": threshold_db}).index["frames"].tolist() == [frames]
+    assert pool(tmp_path, {"pool.threshold_db": threshold_db, "format_version": 1}).index[
+        "frames"
+    ].tolist() == [frames]
 
 
-def test_overlong_speech_is_skipped_and_an_overlong_bed_is_kept(tmp_path, monkeypatch, caplog, empty_cache):
+@pytest.mark.parametrize("version", [1, 2])
+def test_overlong_speech_is_skipped_and_an_overlong_bed_is_kept(
+    tmp_path, monkeypatch, caplog, empty_cache, version
+):
     empty_cache()
     monkeypatch.setattr("soundscape_gen.pool.measure.MAX_PIECE_S", 2)
+    monkeypatch.setattr("soundscape_gen.pool.derive.MAX_PIECE_S", 2)
     for layer in ("speech", "music"):
         write_layer(tmp_path / layer, [{"file_name": "a.wav", "audio": sound(0, 9), "text": "x"}])
-    assert pool(tmp_path).index["frames"].tolist() == [200]
+    assert pool(tmp_path, {"format_version": version}).index["frames"].tolist() == [200]
     assert "speech/a.wav: too long" in caplog.text

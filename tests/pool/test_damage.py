@@ -12,7 +12,7 @@ import pytest
 import soundscape_gen
 from soundscape_gen import SoundscapeError
 from soundscape_gen.parallel import Workers
-from soundscape_gen.pool import cache, store
+from soundscape_gen.pool import cache, derive, store
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
 from tests.read_only import with_read_only
@@ -157,7 +157,7 @@ def test_a_read_only_cache_serves(recipe, split, tmp_path, state):
 
     def work():
         if state != "damaged":
-            store.prepare = None
+            store.prepare = derive.decoded = None
         verdict = soundscape_gen.verify(split)
         made = soundscape_gen.generate(recipe, tmp_path / "made", workers=2).folder
         rebuilt = soundscape_gen.rebuild(made, tmp_path / "rebuilt").folder

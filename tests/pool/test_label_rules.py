@@ -4,7 +4,7 @@ from itertools import cycle
 import pytest
 
 from soundscape_gen.files import json_checksum
-from soundscape_gen.pool import label_rules, store
+from soundscape_gen.pool import derive, label_rules, store
 from soundscape_gen.sources import labels
 from soundscape_gen.sources.upstream import UPSTREAM
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
@@ -148,6 +148,7 @@ def test_better_rules_reach_a_warm_cache_at_its_commit_and_decode_nothing(talk, 
     before, commit = gender_and_commit(talk)
     release_better_rules(monkeypatch)
     monkeypatch.setattr(store, "prepare", None)
+    monkeypatch.setattr(derive, "decoded", None)
     hub.requests.clear()
     assert (before, gender_and_commit(talk)) == ("lady", ("female", commit))
     assert all(commit in request.path for request in hub.requests)
