@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from soundscape_gen.corpora.soundscape_bench.training import RewardScorer as RewardScorer
     from soundscape_gen.export.formats import export_split as export_split
     from soundscape_gen.questions.run import questions as questions
-    from soundscape_gen.report.scores import format_result as format_result
+    from soundscape_gen.report.results import format_result as format_result
     from soundscape_gen.sources.memory import Piece as Piece
     from soundscape_gen.split.reader import open_split as open_split
     from soundscape_gen.workflows.caption import caption_pool as caption_pool
@@ -44,7 +44,7 @@ _HOMES: dict[str, str] = {
     "check_corpus": "corpora.registry",
     "compare": "workflows.scoring",
     "export_split": "export.formats",
-    "format_result": "report.scores",
+    "format_result": "report.results",
     "generate": "workflows.generate",
     "load_corpus": "corpora.registry",
     "merge": "workflows.merge",

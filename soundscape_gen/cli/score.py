@@ -19,13 +19,7 @@ Corpus = Annotated[
     str,
     typer.Argument(metavar="CORPUS", help=f"{named()}."),
 ]
-Key = Annotated[
-    str,
-    typer.Option(
-        metavar="PATH",
-        help="A corpus's folder, its file of keys, or a Hub dataset as owner/name[@revision][:folder].",
-    ),
-]
+_KEY_HELP = "A corpus's folder, its file of keys, or a Hub dataset as owner/name[@revision][:folder]."
 Embedder = Annotated[
     str | None,
     typer.Option(
@@ -66,14 +60,32 @@ AnsweredOnly = Annotated[
     bool, typer.Option("--answered-only", help="Score only the clips that every model answered.")
 ]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")]
+Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX table, with a row for each model.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each model.")]
+Breakdowns = Annotated[
+    bool, typer.Option("--breakdowns", help="Print every table: all intervals, groups and pairs of models.")
+]
+Standard = Annotated[
+    bool, typer.Option("--standard", help="Add DER, cpWER, tcpWER, and segment-based and event-based F1.")
+]
+Classes = Annotated[
+    str | None,
+    typer.Option(metavar="FIELD", help="--standard, with this field as an event's class, such as type."),
+]
 
 
 def score(
     corpus: Corpus,
-    key: Key,
+    key: Annotated[str, typer.Option(metavar="PATH", help=_KEY_HELP)],
     predictions: Annotated[
         Path, typer.Option(metavar="PATH", help="A folder with a file per item, a JSONL file or a JSON file.")
     ],
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The model's name in the result. By default, from the predictions."
+        ),
+    ] = None,
     embedder: Embedder = None,
     embedder_prompt: Prompt = "",
     details: Annotated[
@@ -86,6 +98,11 @@ def score(
     seed: Seed = 0,
     as_json: Json = False,
     markdown: Markdown = False,
+    latex: Latex = False,
+    csv: Csv = False,
+    breakdowns: Breakdowns = False,
+    standard: Standard = False,
+    classes: Classes = None,
     force: Force = False,
     types: Types = None,
     words_only: WordsOnly = False,
@@ -94,13 +111,14 @@ def score(
     """Score a model's predictions, and show where it fails."""
     from soundscape_gen.workflows import scoring
 
-    _check_format(as_json, markdown)
+    _check_format(json=as_json, markdown=markdown, latex=latex, csv=csv)
     result = scoring.score(
         corpus,
         key,
         predictions,
         embedder=embedder,
         embedder_prompt=embedder_prompt,
+        model=model,
         details=details,
         html=html,
         judge=judge,
@@ -111,16 +129,25 @@ def score(
         types=types,
         words_only=words_only,
         answered_only=answered_only,
+        standard=standard,
+        classes=classes,
     )
-    _show(result, as_json, markdown)
+    _show(result, as_json, markdown=markdown, latex=latex, csv=csv, breakdowns=breakdowns)
 
 
 def compare(
     corpus: Corpus,
-    key: Key,
     models: Annotated[
-        list[str], typer.Argument(metavar="NAME=PATH...", help="Each model and its predictions.")
+        list[str],
+        typer.Argument(
+            metavar="NAME=PATH...",
+            help="Each model with its predictions, or with its saved `score --json`, which needs no NAME=.",
+        ),
     ],
+    key: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help=f"{_KEY_HELP} Saved results need it only for baselines."),
+    ] = None,
     embedder: Embedder = None,
     embedder_prompt: Prompt = "",
     html: Html = None,
@@ -130,6 +157,11 @@ def compare(
     seed: Seed = 0,
     as_json: Json = False,
     markdown: Markdown = False,
+    latex: Latex = False,
+    csv: Csv = False,
+    breakdowns: Breakdowns = False,
+    standard: Standard = False,
+    classes: Classes = None,
     force: Force = False,
     types: Types = None,
     words_only: WordsOnly = False,
@@ -139,16 +171,20 @@ def compare(
     ] = None,
 ) -> None:
     """Rank models, and test which differences are real."""
-    from soundscape_gen.workflows import scoring
+    from soundscape_gen.workflows import saved_results, scoring
 
-    _check_format(as_json, markdown)
+    _check_format(json=as_json, markdown=markdown, latex=latex, csv=csv)
     paths: dict[str, str] = {}
     for model in models:
         name, _, path = model.partition("=")
+        if saved_results.is_saved(model):
+            name, path = saved_results.saved_name(model), model
         if not name or not path:
             raise SoundscapeError(f"{model!r} is not NAME=PATH. Write it like baseline=predictions.jsonl.")
         if name in paths:
-            raise SoundscapeError(f"Two models are named {name!r}. Give each a name of its own.")
+            raise SoundscapeError(
+                f"Two models are named {name!r}. Give each a name of its own, as NAME=PATH."
+            )
         paths[name] = path
     result = scoring.compare(
         corpus,
@@ -165,20 +201,22 @@ def compare(
         types=types,
         words_only=words_only,
         answered_only=answered_only,
+        standard=standard,
+        classes=classes,
         rank_by=rank_by,
     )
-    _show(result, as_json, markdown)
+    _show(result, as_json, markdown=markdown, latex=latex, csv=csv, breakdowns=breakdowns)
 
 
-def _check_format(as_json: bool, markdown: bool) -> None:
-    if as_json and markdown:
-        raise SoundscapeError("Choose one of --json and --markdown.")
+def _check_format(**formats: bool) -> None:
+    if len(chosen := [f"--{name}" for name, wanted in formats.items() if wanted]) > 1:
+        raise SoundscapeError(f"Choose one of {' and '.join(chosen)}.")
 
 
-def _show(result: "Score | Comparison", as_json: bool, markdown: bool) -> None:
-    from soundscape_gen.report.scores import format_result
+def _show(result: "Score | Comparison", as_json: bool, **options: bool) -> None:
+    from soundscape_gen.report.results import format_result
 
     if as_json:
         say_json(result.to_dict())
     else:
-        say(format_result(result, markdown=markdown))
+        say(format_result(result, **options))

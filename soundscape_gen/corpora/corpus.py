@@ -103,6 +103,20 @@ class Corpus(Protocol[Item]):
         """The scores, by name, of guessers that a model has to beat."""
 
 
+class Tally(Protocol):
+    """Further figures, from each item's result."""
+
+    def add(self, result: ItemResult) -> None: ...
+
+    def added_to(self, score: Score) -> Score: ...
+
+
+@runtime_checkable
+class HasStandardFigures(Protocol):
+    def standard_tally(self, classes: str | None) -> Tally:
+        """For one model. `classes` names the field of an event that holds its class."""
+
+
 @runtime_checkable
 class ScoredInPart(Protocol):
     """A corpus on which a partial system or run can be scored."""

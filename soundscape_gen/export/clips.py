@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from soundscape_gen.files import json_line
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
-from soundscape_gen.formats.planned import planned_extras
+from soundscape_gen.formats.planned import with_planned_extras
 from soundscape_gen.split.keys import SplitReader
 from soundscape_gen.split.location import Location
 
@@ -36,21 +36,7 @@ class Clips:
 
     def completed(self) -> Iterator[Key]:
         """Each clip, with what only its plan holds added to its events' `extra`."""
-        plans = (plan for _, plan in read_jsonl(self.plans)) if self.plans else iter(())
-        for clip, _ in self:
-            # Keys may have been taken out of answers.jsonl, so plans without one are passed over.
-            plan = next((plan for plan in plans if plan.get("clip_id") == clip.clip_id), {})
-            if not any(extras := planned_extras(plan)):
-                yield clip
-                continue
-            if len(extras) != len(clip.events):
-                raise SoundscapeError(
-                    f"{self.plans}: the plan of {clip.clip_id} has other events than its key, so their "
-                    "classes and segments are unknown. `rekey` writes the keys again from the plans."
-                )
-            pairs = zip(clip.events, extras, strict=True)
-            events = (event._replace(extra={**extra, **event.extra}) for event, extra in pairs)
-            yield replace(clip, events=tuple(events))
+        return with_planned_extras((clip for clip, _ in self), self.plans)
 
     def __iter__(self) -> Iterator[tuple[Key, dict[str, Any]]]:
         for line, key in read_jsonl(self.answers):

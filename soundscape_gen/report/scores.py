@@ -3,23 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from soundscape_gen.report.tables import Table, markdown_text, one_line
+from soundscape_gen.report.tables import Table
 from soundscape_gen.scoring.comparison import SIGNIFICANCE, Comparison
 from soundscape_gen.scoring.intervals import Interval
 from soundscape_gen.scoring.score import Score
-
-
-def format_result(result: Score | Comparison, *, markdown: bool = False) -> str:
-    """What `score` or `compare` prints. Markdown also holds the warnings, since it travels without a log."""
-    if isinstance(result, Score):
-        heading = result_heading(result, result.counts)
-    else:
-        heading = result_heading(result.standings[0].score, {})
-    tables = result_tables(result)
-    if not markdown:
-        return "\n\n".join(["\n".join(map(one_line, heading)), *(table.as_text() for table in tables)])
-    warnings = [f"> Warning: {markdown_text(warning)}" for warning in result.warnings]
-    return "\n\n".join([*map(markdown_text, heading), *warnings, *(table.as_markdown() for table in tables)])
 
 
 def result_tables(result: Score | Comparison) -> list[Table]:
@@ -36,19 +23,53 @@ def result_heading(score: Score, counts: Mapping[str, int]) -> list[str]:
     return [line for line in (f"{score.corpus}, keys {score.keys_sha256[:12]}", method, sizes) if line]
 
 
+def standard_figures(score: Score) -> dict[str, tuple[float | None, Interval | None]]:
+    """Each with its interval. There are none without `--standard`."""
+    values = score.standard.get("standard", {})
+    return {name: (value, score.standard["standard_ci95"].get(name)) for name, value in values.items()}
+
+
+def standard_title(score: Score) -> str:
+    return f"Standard figures (events by {score.standard['standard_classes']})"
+
+
+def standard_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
+    """A row for each model that has them."""
+    if having := {name: score for name, score in scores.items() if score.standard}:
+        first = next(iter(having.values()))
+        rows = [
+            [
+                name,
+                *(number_text(score.standard["standard"].get(figure)) for figure in standard_figures(first)),
+            ]
+            for name, score in having.items()
+        ]
+        yield Table(standard_title(first), ["model", *standard_figures(first)], rows)
+
+
 def _score_tables(score: Score) -> Iterator[Table]:
-    rows = [[name, _number(value), _interval(score.intervals[name])] for name, value in score.figures.items()]
+    rows = [
+        [name, number_text(value), interval_text(score.intervals[name])]
+        for name, value in score.figures.items()
+    ]
     yield Table("Figures", ["figure", "value", "95% interval"], rows)
+    if standard := standard_figures(score):
+        rows = [[name, number_text(value), interval_text(ends)] for name, (value, ends) in standard.items()]
+        yield Table(standard_title(score), ["figure", "value", "95% interval"], rows)
     yield from _sweep_tables({"": score})
     for name, breakdown in score.breakdowns.items():
         title = score.headings.get(name, name.replace("by_", "By ", 1))
         if breakdown and name.startswith("by_"):
             yield _groups_table(title, name.removeprefix("by_"), breakdown, score.headings)
         elif breakdown:
-            yield Table(title, ["part", name], [[part, _number(value)] for part, value in breakdown.items()])
+            yield Table(
+                title, ["part", name], [[part, number_text(value)] for part, value in breakdown.items()]
+            )
     for title, counts in (("Repairs", score.log.repairs), ("Problems", score.log.counts)):
         if counts:
-            yield Table(title, ["kind", "count"], [[kind, _number(n)] for kind, n in sorted(counts.items())])
+            yield Table(
+                title, ["kind", "count"], [[kind, number_text(n)] for kind, n in sorted(counts.items())]
+            )
 
 
 def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
@@ -58,7 +79,8 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
     rows = []
     for row in comparison.standings:
         figures = [
-            (_number(row.score.figures[n]), _interval(row.score.intervals[n])) for n in first.ranked_by
+            (number_text(row.score.figures[n]), interval_text(row.score.intervals[n]))
+            for n in first.ranked_by
         ]
         rows.append([str(row.rank or "-"), row.name, *(cell for pair in figures for cell in pair)])
     yield Table(f"Ranking by {comparison.ranked_by}", header, rows, text_columns=2)
@@ -68,9 +90,9 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
             [
                 t.a,
                 t.b,
-                _number(t.difference),
-                _interval(t.difference_ci95),
-                _number(t.p),
+                number_text(t.difference),
+                interval_text(t.difference_ci95),
+                number_text(t.p),
                 "yes" if t.significant else "no",
             ]
             for t in comparison.tests
@@ -81,18 +103,23 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
         )
         yield Table(title, ["a", "b", "a - b", "95% interval", "p", "real"], rows, text_columns=2)
 
+    yield from standard_tables(scores)
     columns = [{**score.counts, **score.figures} for score in scores.values()]
     rows = [
-        [name, *(_number(c[name]) for c in columns)] for name in columns[0] if name not in first.ranked_by
+        [name, *(number_text(c.get(name)) for c in columns)]
+        for name in columns[0]
+        if name not in first.ranked_by
     ]
     yield Table("Other figures", ["figure", *scores], rows)
     yield from _sweep_tables(scores)
+    headings = {name: text for score in scores.values() for name, text in score.headings.items()}
     for name, breakdown in first.breakdowns.items():
         if not name.startswith("by_"):
             rows = [
-                [part, *(_number(s.breakdowns[name][part]) for s in scores.values())] for part in breakdown
+                [part, *(number_text(s.breakdowns[name][part]) for s in scores.values())]
+                for part in breakdown
             ]
-            yield Table(first.headings.get(name, name), ["part", *scores], rows)
+            yield Table(headings.get(name, name), ["part", *scores], rows)
 
 
 def _sweep_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
@@ -105,9 +132,9 @@ def _sweep_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
             cells = [
                 cell
                 for point in points
-                for cell in (_number(point[figure]), _interval(point[f"{figure}_ci95"]))
+                for cell in (number_text(point[figure]), interval_text(point[f"{figure}_ci95"]))
             ]
-            rows.append([f"{points[0]['value']:g}", _number(points[0]["clips"]), *cells])
+            rows.append([f"{points[0]['value']:g}", number_text(points[0]["clips"]), *cells])
         yield Table(f"{figure.capitalize()} against {setting}", header, rows)
 
 
@@ -116,7 +143,7 @@ def _groups_table(
 ) -> Table:
     flat = {group: _flattened(row) for group, row in groups.items()}
     columns = list(next(iter(flat.values())))
-    rows = [[group, *(_number(row[column]) for column in columns)] for group, row in flat.items()]
+    rows = [[group, *(number_text(row[column]) for column in columns)] for group, row in flat.items()]
     return Table(title, [what, *(headings.get(column, column) for column in columns)], rows)
 
 
@@ -127,9 +154,9 @@ def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _number(value: float | None) -> str:
+def number_text(value: float | None) -> str:
     return "n/a" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:z.4f}"
 
 
-def _interval(interval: Interval | None) -> str:
+def interval_text(interval: Interval | None) -> str:
     return "n/a" if interval is None else f"{interval[0]:z.3f} to {interval[1]:z.3f}"

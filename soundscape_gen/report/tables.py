@@ -1,12 +1,28 @@
-"""Tables for a terminal or for Markdown, in which users' text stays text."""
+"""Tables for a terminal, Markdown, LaTeX or a spreadsheet, in which users' text stays text."""
 
+import csv
+import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # An underscore inside a word means nothing in Markdown, and field names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "#$%&_{}"}
+    # After a row's end, LaTeX would take [ or * for an argument; ! and ? form ligatures with `.
+    | {char: f"{{{char}}}" for char in "[]*`"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\texttt{\char34}",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,17 @@ class Table:
         lines = (f"| {' | '.join(cells)} |" for cells in self._aligned([header, rule, *rows]))
         return "\n".join([f"### {markdown_text(self.title)}", "", *lines])
 
+    def as_latex(self) -> str:
+        """A tabular, for the booktabs package."""
+        cells = [[latex_text(cell) for cell in self.header]]
+        for row in self.rows:
+            texts, numbers = row[: self.text_columns], row[self.text_columns :]
+            cells.append([*map(latex_text, texts), *(latex_text(n).replace("-", "$-$") for n in numbers)])
+        header, *rows = (f"{' & '.join(row)} \\\\" for row in self._aligned(cells))
+        columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
+        start = [f"% {one_line(self.title)}", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+        return "\n".join([*start, header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"])
+
     def _aligned(self, rows: list[list[str]]) -> list[list[str]]:
         widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
@@ -45,6 +72,26 @@ def one_line(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def latex_text(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
+
+
+def csv_text(rows: Sequence[Mapping[str, str | float | None]]) -> str:
+    """With a column for every name in any row. Numbers keep all their digits, and None is an empty cell."""
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    file = io.StringIO()
+    lines: list[Sequence[object]] = [columns, *([row.get(name) for name in columns] for row in rows)]
+    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, line) for line in lines)
+    return file.getvalue().removesuffix("\n")
+
+
+def _csv_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run these as a formula, also after a semicolon where that is its separator.
+    return re.sub(r"(^|;)(?= *[=+\-@])", r"\1'", one_line(value))
 
 
 def _width(text: str) -> int:

@@ -7,6 +7,8 @@ from typing import Any
 
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.scoring.intervals import Floats, Interval, intervals, ratios, summed_by
+from soundscape_gen.scoring.packing import FORMAT_VERSION, packed
+from soundscape_gen.version import __version__
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,11 @@ class Score:
     scenes: tuple[int, ...] = field(default=(), repr=False)
     # Of a baseline: whether it was fitted to the keys.
     fitted: bool = field(default=False, repr=False)
+    # The model that was scored, and the version of this package that scored it.
+    model: str | None = None
+    version: str = field(default=__version__, repr=False)
+    # The fields that `--standard` adds.
+    standard: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def figures(self) -> dict[str, float | None]:
@@ -60,14 +67,33 @@ class Score:
         return {
             "corpus": self.corpus,
             "keys_sha256": self.keys_sha256,
+            "model": self.model,
+            "version": self.version,
             **self.method,
             "seed": self.seed,
             **self.counts,
             **figures,
+            **self.standard,
             **self.breakdowns,
             **({"sweep": self.sweep} if self.sweep else {}),
             "repairs": dict(sorted(self.log.repairs.items())),
             "problem_counts": dict(sorted(self.log.counts.items())),
             "problems": [asdict(problem) for problem in self.log.problems],
             "warnings": list(self.warnings),
+            "per_item": self._per_item,
+        }
+
+    @cached_property
+    def _per_item(self) -> dict[str, Any]:
+        """What `compare` needs to read a saved result back and to test it against another."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "items": len(self.parts),
+            "method": list(self.method),
+            "counts": list(self.counts),
+            "breakdowns": list(self.breakdowns),
+            "figures": list(self.figure_names),
+            "tested": list(self.ranked_by),
+            "sums": packed(self.parts[:, [self.figure_names.index(name) for name in self.ranked_by]]),
+            "scenes": packed(self.scenes) if self.scenes else None,
         }

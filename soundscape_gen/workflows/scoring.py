@@ -3,10 +3,20 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from soundscape_gen.corpora.corpus import Corpus, ItemResult, ScoredInPart, Scoring
+from soundscape_gen.corpora.corpus import (
+    Corpus,
+    HasStandardFigures,
+    ItemResult,
+    OnItem,
+    ScoredInPart,
+    Scoring,
+    Tally,
+)
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.destination import staged_file
 from soundscape_gen.errors import SoundscapeError
@@ -16,6 +26,7 @@ from soundscape_gen.paths import local_path
 from soundscape_gen.scoring.comparison import Comparison, rank
 from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
+from soundscape_gen.workflows import saved_results
 
 if TYPE_CHECKING:
     from soundscape_gen.report.pages.score_page import ScorePage
@@ -40,6 +51,9 @@ def score(
     types: Sequence[str] | None = None,
     words_only: bool = False,
     answered_only: bool = False,
+    standard: bool = False,
+    classes: str | None = None,
+    model: str | None = None,
 ) -> Score:
     """Score a model's predictions: a folder, a file, or a dict of replies by id.
 
@@ -48,7 +62,13 @@ def score(
     are fields of its requests. `seed` affects only the intervals. `html` is a page to write, with charts and
     each item's result. `force` keeps a file of the user's that is in their way under another name.
     `types`, `words_only` and `answered_only` score a part of soundscape-bench, and the result names it.
+    `standard` adds DER, cpWER, tcpWER and F1 of events by their class, or by the field `classes`.
+    `model` is the name that the result bears: by default the one that `annotate` wrote, or else the file's.
     """
+    if saved_results.is_saved(predictions):
+        raise SoundscapeError(
+            f"{predictions}: this is a saved result, and holds no predictions. Give it to `compare`."
+        )
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
     keys = _part(load_corpus(corpus, key), types, words_only, [predictions] if answered_only else None)
     inputs = _inputs(key, [predictions])
@@ -59,16 +79,12 @@ def score(
     ):
         raise SoundscapeError(f"--details and --html are both {html}. Give each a name of its own.")
     with _page(html, keys, force, inputs) as page, _details(details, force, inputs) as file:
-        name = "Predictions" if isinstance(predictions, Mapping) else local_path(predictions).resolve().stem
-        collect = page.collector(name) if page else None
-
-        def on_item(item: ItemResult) -> None:
-            if file:
-                file.write("".join(map(json_line, item.details())).encode())
-            if collect:
-                collect(item)
-
-        result = keys.score(predictions, scoring, on_item if file or collect else None)
+        model = model or saved_results.model_name(predictions)
+        takers = [
+            page.collector(model or "Predictions") if page else None,
+            partial(_write_details, file) if file else None,
+        ]
+        result = _scored(keys, predictions, scoring, model, _standard(keys, standard, classes), takers)
         if page:
             page.write(result)
     for warning in result.warnings:
@@ -78,8 +94,8 @@ def score(
 
 def compare(
     corpus: str,
-    key: str | Path,
-    models: Mapping[str, Predictions],
+    key: str | Path | None,
+    models: Mapping[str, Predictions | Score],
     *,
     embedder: str | Path | None = None,
     embedder_prompt: str = "",
@@ -93,23 +109,90 @@ def compare(
     words_only: bool = False,
     answered_only: bool = False,
     rank_by: str | None = None,
+    standard: bool = False,
+    classes: str | None = None,
 ) -> Comparison:
-    """Rank models, given as name → predictions, beside the corpus's baselines, and test every pair."""
+    """Rank models, given as name → predictions, beside the corpus's baselines, and test every pair.
+
+    A model may also be a result of `score`, or a file of its JSON, which is not scored again. Results
+    decide the embedder and the part that is scored, unless those are given. Where all models are results,
+    `key` may be None, and then there are no baselines.
+    """
     if not models:
         raise SoundscapeError("There is nothing to compare. Name at least one model and its predictions.")
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
-    keys = _part(load_corpus(corpus, key), types, words_only, models.values() if answered_only else None)
-    with _page(html, keys, force, _inputs(key, models.values())) as page:
-        scores = {
-            name: keys.score(predictions, scoring, page.collector(name) if page else None)
-            for name, predictions in models.items()
-        }
-        comparison = rank(scores, keys.baselines(scoring), rank_by)
+    saved, unscored = saved_results.separated(models, corpus, seed)
+    if saved and html is not None:
+        raise SoundscapeError(f"--html shows each item, but {min(saved)} is a result. Give its predictions.")
+    saved_results.check_standard(saved, standard, classes)
+    method = next(iter(saved.values())).method if saved else {}
+    if key is None:
+        other_embedder = embedder is not None and str(embedder) != method.get("embedder", str(embedder))
+        options = other_embedder, embedder_prompt, judge, types, words_only, answered_only
+        saved_results.check_without_keys(unscored, has_options=any(options))
+        return _logged(rank(saved, {}, rank_by))
+
+    if embedder is None and not embedder_prompt:
+        prompt = method.get("embedder_prompt", "")
+        scoring = replace(scoring, embedder_name=method.get("embedder"), embedder_prompt=prompt)
+    keys = _part(
+        load_corpus(corpus, key),
+        [method["types"]] if types is None and "types" in method else types,
+        words_only or "speech_scored_on" in method,
+        unscored.values() if answered_only or "clips_scored" in method else None,
+    )
+    with _page(html, keys, force, _inputs(key, unscored.values())) as page:
+        scores = {}
+        for name, predictions in unscored.items():
+            takers = [page.collector(name)] if page else []
+            scores[name] = _scored(
+                keys, predictions, scoring, name, _standard(keys, standard, classes), takers
+            )
+        with saved_results.baselines_explained(not unscored):
+            baselines = keys.baselines(scoring)
+            for score_now in (*scores.values(), *baselines.values()):
+                saved_results.check_alike(saved, score_now)
+        comparison = rank({name: scores.get(name) or saved[name] for name in models}, baselines, rank_by)
         if page:
             page.write(comparison)
+    return _logged(comparison)
+
+
+def _logged(comparison: Comparison) -> Comparison:
+    comparison = saved_results.with_version_warning(comparison)
     for warning in comparison.warnings:
         log.warning("%s", warning)
     return comparison
+
+
+def _scored(
+    keys: Corpus[Any],
+    predictions: Predictions,
+    scoring: Scoring,
+    model: str | None,
+    tally: Tally | None,
+    takers: Sequence[OnItem | None],
+) -> Score:
+    wanted = [take for take in (*takers, tally.add if tally else None) if take]
+
+    def on_item(item: ItemResult) -> None:
+        for take in wanted:
+            take(item)
+
+    result = replace(keys.score(predictions, scoring, on_item if wanted else None), model=model)
+    return tally.added_to(result) if tally else result
+
+
+def _standard(keys: Corpus[Any], standard: bool, classes: str | None) -> Tally | None:
+    if not standard and classes is None:
+        return None
+    if not isinstance(keys, HasStandardFigures):
+        raise SoundscapeError(f"{keys.name} has no timed events. Leave out --standard and --classes.")
+    return keys.standard_tally(classes)
+
+
+def _write_details(file: BinaryIO, item: ItemResult) -> None:
+    file.write("".join(map(json_line, item.details())).encode())
 
 
 def _part(

@@ -23,6 +23,7 @@ from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_f
 from soundscape_gen.corpora.soundscape_bench.replies import Prediction, find_clip_replies, read_prediction
 from soundscape_gen.corpora.soundscape_bench.scope import Scope
 from soundscape_gen.corpora.soundscape_bench.scorer import Predict, score_split
+from soundscape_gen.corpora.soundscape_bench.standard import StandardTally
 from soundscape_gen.corpora.soundscape_bench.task import TASK
 from soundscape_gen.corpora.task import Task
 from soundscape_gen.errors import SoundscapeError, counted, listing
@@ -170,6 +171,9 @@ class SoundscapeBench:
     def sample(self, size: int) -> Iterator[Key]:
         ids = set(chance.sample(self._event_counts, size))
         return (clip for clip in self if clip.clip_id in ids)
+
+    def standard_tally(self, classes: str | None) -> StandardTally:
+        return StandardTally(self._reader, classes)
 
     def caption_ranker(self, embedder: Embedder) -> CaptionRanker:
         return CaptionRanker(embedder, self._distractors)

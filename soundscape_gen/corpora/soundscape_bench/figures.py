@@ -1,10 +1,11 @@
 """The leaderboard's columns. Each is a ratio of sums over clips; docs/scoring.md defines them."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from soundscape_gen.corpora.soundscape_bench.reward import ClipResult
 from soundscape_gen.formats.uaap import plain_label, plain_language
-from soundscape_gen.scoring.matching import agreement_after_relabelling
+from soundscape_gen.scoring.matching import agreement_after_relabelling, best_matching
 
 # A match of at least this IoU is a detection, for precision, recall and F1.
 DETECTED_IOU = 0.5
@@ -28,6 +29,7 @@ def figure_parts(result: ClipResult) -> dict[str, tuple[float, float]]:
     voices = [cosine for match, cosine in cosines if match.key.type == "speech"]
     sounds = [cosine for match, cosine in cosines if match.key.type != "speech"]
     speakers = [(key.speaker_id, guess.speaker_id) for key, guess in pairs if key.speaker_id]
+    soft = _score_with_speakers(result)
     parts: dict[str, tuple[float, float]] = {
         "reward": (score, keys),
         "balanced_reward": (2 * score, keys + predicted),
@@ -39,6 +41,9 @@ def figure_parts(result: ClipResult) -> dict[str, tuple[float, float]]:
         "f1": (2 * detected, keys + predicted),
         "precision": (detected, predicted),
         "recall": (detected, keys),
+        # LAION's are means over clips.
+        "soft_f1": (2 * soft / (keys + predicted), 1) if keys + predicted else (0, 0),
+        "soft_recall": (soft / keys, 1) if keys else (0, 0),
         "wer": (sum(m.word_errors for m in result.matches), sum(m.key_words for m in result.matches)),
         "voice_caption_cosine": (sum(voices), len(voices)),
         "sound_caption_cosine": (sum(sounds), len(sounds)),
@@ -57,3 +62,17 @@ def figure_parts(result: ClipResult) -> dict[str, tuple[float, float]]:
         ]
         parts[f"{name}_accuracy"] = sum(right), len(right)
     return parts
+
+
+def _score_with_speakers(result: ClipResult) -> float:
+    """The sum of the matches' scores, without those of a wrong speaker under the best renaming."""
+    total = 0.0
+    numbers: dict[str, int] = {}
+    by_speakers: defaultdict[tuple[int, int], float] = defaultdict(float)
+    for match in result.matches:
+        if not (true := match.key.speaker_id):
+            total += match.score
+        elif match.score and match.predicted and (guessed := match.predicted.speaker_id):
+            pair = numbers.setdefault(true, len(numbers)), numbers.setdefault(guessed, len(numbers))
+            by_speakers[pair] += match.score
+    return total + sum(by_speakers[pair] for pair in best_matching(by_speakers).items())

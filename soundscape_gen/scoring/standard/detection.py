@@ -1,0 +1,58 @@
+"""Segment-based and event-based F1, as sed_eval defines its overall figures.
+
+sed_eval has no wheels, and imports pkg_resources, which setuptools has dropped. So they are computed
+here, and tested against theirs.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from soundscape_gen.scoring.matching import TimeSpan, best_matching
+
+# Each class's events, as `merged` gives them.
+ByClass = Mapping[str, Sequence[TimeSpan]]
+
+COLLAR_S = 0.2
+OFFSET_SHARE = 0.2
+
+
+def merged(spans: Iterable[TimeSpan]) -> list[TimeSpan]:
+    """In order, with those that overlap or touch as one."""
+    result: list[TimeSpan] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            result[-1] = result[-1][0], max(result[-1][1], end)
+        else:
+            result.append((start, end))
+    return result
+
+
+def segment_f1_parts(key: ByClass, predicted: ByClass) -> tuple[float, float]:
+    """Twice the seconds in which both have a class, and the sum of the seconds in which each has it."""
+    both = each = 0.0
+    for name in sorted(key.keys() | predicted.keys()):
+        true, guessed = key.get(name, ()), predicted.get(name, ())
+        count = _seconds_touched(true) + _seconds_touched(guessed)
+        both += count - _seconds_touched([*true, *guessed])
+        each += count
+    return 2 * both, each
+
+
+def event_f1_parts(key: ByClass, predicted: ByClass) -> tuple[float, float]:
+    """Twice the most events that can be paired by class, onset and offset, and the events of both."""
+    hits = 0
+    for name, spans in key.items():
+        close = {
+            (i, j): 1.0
+            for i, (start_s, end_s) in enumerate(spans)
+            for j, (onset_s, offset_s) in enumerate(predicted.get(name, ()))
+            if abs(start_s - onset_s) <= COLLAR_S
+            and abs(end_s - offset_s) <= max(COLLAR_S, OFFSET_SHARE * (end_s - start_s))
+        }
+        hits += len(best_matching(close))
+    return 2 * hits, sum(map(len, [*key.values(), *predicted.values()]))
+
+
+def _seconds_touched(spans: Iterable[TimeSpan]) -> int:
+    whole = merged((math.floor(start), math.ceil(end)) for start, end in spans)
+    return int(sum(end - start for start, end in whole))

@@ -1,0 +1,64 @@
+"""The diarisation error rate, as pyannote.metrics defines it.
+
+That package would bring scikit-learn and force numpy 2.2 on every user, for this one figure. So it is
+computed here, and tested against theirs.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from soundscape_gen.scoring.matching import best_matching
+
+# Start, end and speaker.
+Turn = tuple[float, float, str]
+
+# On each side of a key's boundary: pyannote's collar=0.5.
+COLLAR_S = 0.25
+
+_KEY, _PREDICTED, _COLLAR = range(3)
+
+
+def diarisation_errors(
+    key: Iterable[Turn], predicted: Iterable[Turn], duration_s: float
+) -> tuple[float, float]:
+    """Seconds of missed, false and confused speech, and of the key's speech. Overlap counts per speaker."""
+    stretches = list(_stretches(key, predicted, duration_s))
+    together: defaultdict[tuple[int, int], float] = defaultdict(float)
+    for length_s, true, guessed in stretches:
+        for speaker, turns in true.items():
+            for other, other_turns in guessed.items():
+                together[speaker, other] += length_s * turns * other_turns
+    renamed = best_matching(together)
+    errors_s = total_s = 0.0
+    for length_s, true, guessed in stretches:
+        right = sum(min(turns, guessed[renamed[one]]) for one, turns in true.items() if one in renamed)
+        errors_s += length_s * (max(true.total(), guessed.total()) - right)
+        total_s += length_s * true.total()
+    return errors_s, total_s
+
+
+def _stretches(
+    key: Iterable[Turn], predicted: Iterable[Turn], duration_s: float
+) -> Iterator[tuple[float, Counter[int], Counter[int]]]:
+    """Each scored stretch in which nothing changes: its length, and each side's open turns by speaker."""
+    changes: defaultdict[float, list[tuple[int, int, int]]] = defaultdict(list)
+    numbers: dict[str, int] = {}
+
+    def add(side: int, start_s: float, end_s: float, speaker: int) -> None:
+        changes[min(max(start_s, 0), duration_s)].append((side, speaker, 1))
+        changes[min(max(end_s, 0), duration_s)].append((side, speaker, -1))
+
+    for side, turns in ((_KEY, key), (_PREDICTED, predicted)):
+        for start_s, end_s, speaker in turns:
+            add(side, start_s, end_s, numbers.setdefault(speaker, len(numbers)))
+            for edge_s in (start_s, end_s) if side == _KEY else ():
+                add(_COLLAR, edge_s - COLLAR_S, edge_s + COLLAR_S, 0)
+
+    active: list[Counter[int]] = [Counter(), Counter(), Counter()]
+    for time_s, next_s in pairwise(sorted(changes)):
+        for side, number, step in changes[time_s]:
+            active[side][number] += step
+        active = [+counts for counts in active]
+        if not active[_COLLAR]:
+            yield next_s - time_s, active[_KEY].copy(), active[_PREDICTED].copy()
