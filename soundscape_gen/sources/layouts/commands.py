@@ -7,6 +7,7 @@ one channel. Anything else, such as a speed or an excerpt, could make the manife
 import posixpath
 import re
 import shlex
+from functools import lru_cache
 from typing import NamedTuple
 
 from soundscape_gen.sources.source import DropError
@@ -47,6 +48,7 @@ _CHANNELS = {
 }
 
 
+@lru_cache(maxsize=4096)  # A recording's segments share its command.
 def file_of_command(command: str) -> FileChannel:
     """Raises DropError, with the reason."""
     try:
