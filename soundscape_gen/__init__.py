@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from soundscape_gen.report.results import format_result as format_result
     from soundscape_gen.sources.memory import Piece as Piece
     from soundscape_gen.split.reader import open_split as open_split
+    from soundscape_gen.workflows.audit import audit_pool as audit_pool
     from soundscape_gen.workflows.caption import caption_pool as caption_pool
     from soundscape_gen.workflows.generate import generate as generate
     from soundscape_gen.workflows.merge import merge as merge
@@ -38,6 +39,7 @@ _HOMES: dict[str, str] = {
     "Piece": "sources.memory",
     "RewardScorer": "corpora.soundscape_bench.training",
     "annotate": "annotate.run",
+    "audit_pool": "workflows.audit",
     "build_corpus": "corpora.registry",
     "build_pool": "workflows.pools",
     "caption_pool": "workflows.caption",

@@ -1,5 +1,6 @@
 """The `pool` commands."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,8 +10,10 @@ from soundscape_gen.cli import options
 from soundscape_gen.cli.output import class_counts, counts, say, say_fields, say_json
 from soundscape_gen.errors import counted
 
+_MOST_FLAGS_SHOWN = 50
+
 app = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Build, describe and caption a recipe's pool."
+    no_args_is_help=True, rich_markup_mode=None, help="Build, describe, audit and caption a recipe's pool."
 )
 
 
@@ -76,6 +79,75 @@ def caption(
     if done.unusable:
         say(f"{counted(done.unusable, 'caption')} had no whole sentence that fits the known facts.")
     say("New splits of this recipe use the captions. For an old one: `soundscape-gen rekey SPLIT --refresh`.")
+
+
+@app.command()
+def audit(
+    recipe: options.RecipeArgument,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A multilingual Whisper model. By default, openai/whisper-base."),
+    ] = None,
+    checks: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--check",
+            metavar="NAME",
+            help="Run only this one of language, transcription, speech, clipping, duplicate. May repeat.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the flags, for a recipe's exclude_pieces."
+        ),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Keep a file of yours that is in the way under another name.")
+    ] = False,
+    settings: options.Settings = None,
+    sources: options.Sources = None,
+    mirror: options.Mirror = None,
+    workers: options.WorkerCount = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Flag wrong labels, hidden speech, clipping and duplicates. It needs the [models] extra."""
+    from soundscape_gen.formats.recipe.load import parse_settings
+
+    result = soundscape_gen.audit_pool(
+        recipe,
+        output,
+        model=model,
+        checks=checks,
+        force=force,
+        settings=parse_settings(settings or []),
+        sources=sources,
+        mirror=mirror,
+        workers=options.worker_count(workers),
+        progress=True,
+    )
+    if as_json:
+        say_json(result)
+    else:
+        _say_audit(result, output)
+    if result["flagged"]:
+        raise typer.Exit(1)
+
+
+def _say_audit(result: dict[str, Any], output: Path | None) -> None:
+    flagged = result["flagged"]
+    for flag in flagged[:_MOST_FLAGS_SHOWN]:
+        say(f"{flag['source']}: {flag['check']}: {flag['message']}")
+    if len(flagged) > _MOST_FLAGS_SHOWN:
+        say(f"... and {len(flagged) - _MOST_FLAGS_SHOWN:,} more, which --json and -o list.")
+    say(f"Flagged {len({flag['source'] for flag in flagged}):,} of {counted(result['pieces'], 'piece')}.")
+    say_fields(
+        [(name, f"{one['flagged']:,} of {one['checked']:,}") for name, one in result["checks"].items()]
+    )
+    if flagged and output:
+        say(f"To leave them out, add to a format 2 recipe: exclude_pieces: {output}")
+    elif flagged:
+        say("To leave them out, run this again with -o FILE, and name FILE in the recipe's exclude_pieces.")
 
 
 def _layer_line(layer: dict[str, Any]) -> str:

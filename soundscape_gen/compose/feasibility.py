@@ -17,6 +17,7 @@ _WAYS_OUT = {
     "partition": "Widen `partition`, or add speakers",
     "in two partitions": "Leave out the source's `group` or its `speaker`",
     "exclude": "Take a split out of `exclude`, or add pieces by other speakers",
+    "exclude_pieces": "Take some out of `exclude_pieces`, or add pieces",
     "commercial": "Set `commercial` to false, or add pieces whose `license` allows commercial use",
 }
 

@@ -50,6 +50,8 @@ def open_pool(
     ]
     if deciding := sorted(recipe.deciding_labels()):
         settings.append(deciding)
+    if recipe.exclude_pieces:
+        settings.append({"exclude_pieces": recipe.exclude_pieces})
     # This pool under today's label rules, and under each earlier version of them.
     names = [_name([settings, stamps, *tag]) for tag in cache_tags(recipe.format_version)]
     pool = None if None in stamps else _cached(names[0], recipe.name, fetch)
@@ -70,6 +72,7 @@ def open_pool(
                 pool = _cached(names[0], recipe.name, fetch)
             pool = pool or Pool(write_pool(names[0], store, pieces, facts, deciding), recipe.name, fetch)
     _report(pool)
+    _report_exclusions(recipe.exclude_pieces, pool)
     check_named_labels(recipe, pool)
     return pool
 
@@ -130,7 +133,7 @@ def _gather(
         # Imported once here, for forked workers to share.
         from soundscape_gen.audio import decode, peak, weighting  # noqa: F401
     pieces: dict[str, tuple[PieceInfo, Measures]] = {}
-    reports, apart = {}, {}
+    reports, apart, unwanted = {}, {}, set(recipe.exclude_pieces)
     with Workers(workers) as processes, progress_bar(None, "pool", " pieces", progress) as bar:
         for source, listed, count in zip(sources, shards, wanted, strict=True):
             scanner = ShardScanner(source, selection, store, processes, bar.update, recipe.format_version)
@@ -141,8 +144,11 @@ def _gather(
             sample.warnings += warnings.get(source.name, [])
             fresh = [(piece, measures) for piece, measures in sample.taken if piece.id not in pieces]
             sample.dropped += {"in another source": len(sample.taken) - len(fresh)}
-            pieces.update((piece.id, (piece, measures)) for piece, measures in fresh)
-            reports[source.name] = _source_report(source, sample, len(fresh))
+            # After sampling, so that no piece that the audit never heard takes their place.
+            kept = [(piece, measures) for piece, measures in fresh if piece.id not in unwanted]
+            sample.dropped += {"exclude_pieces": len(fresh) - len(kept)}
+            pieces.update((piece.id, (piece, measures)) for piece, measures in kept)
+            reports[source.name] = _source_report(source, sample, len(kept))
             if recipe.format_version > 1:
                 reports[source.name]["fields"] = sample.fields
             apart[source.name] = sample.classes_apart
@@ -190,6 +196,16 @@ def _source_report(source: OpenSource, sample: SourceSample, pieces: int) -> dic
         "faults": [fault._asdict() for fault in sorted(sample.faults)],
         "warnings": sample.warnings,
     }
+
+
+def _report_exclusions(ids: Sequence[str], pool: Pool) -> None:
+    dropped = sum(source["dropped"].get("exclude_pieces", 0) for source in pool.facts["sources"].values())
+    if dropped < len(ids):
+        log.warning(
+            "exclude_pieces names %s, but only %d of them would be in this pool. It takes ids as "
+            "`pool audit` gives them, or files that end in .jsonl or .json.",
+            *(counted(len(ids), "piece"), dropped),
+        )
 
 
 def _report(pool: Pool) -> None:

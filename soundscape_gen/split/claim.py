@@ -39,7 +39,7 @@ _WAY_OUT = "Choose another folder with -o, or pass --force to replace it."
 # What a file browser leaves in a folder that it has shown.
 _LITTER = (".DS_Store", "Thumbs.db")
 # The pool's fingerprint stands for these.
-_NOT_COMPARED = ("clips", "sources", "exclude")
+_NOT_COMPARED = ("clips", "sources", "exclude", "exclude_pieces")
 
 
 @dataclass(frozen=True)

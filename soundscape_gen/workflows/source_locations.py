@@ -149,20 +149,21 @@ def fetch(catalogue: Catalogue, used: Sequence[PieceRef], store: Store, workers:
         )
 
 
+def reference_to(piece: PieceInfo) -> PieceRef:
+    return PieceRef(
+        source=piece.id,
+        layer=piece.layer,
+        checksum=piece.checksum,
+        derivation=piece.derivation,
+        origin=piece.origin,
+        labels=piece.labels,
+    )
+
+
 def restore(recipe: Recipe, mirror: Path | None, pieces: list[PieceInfo], store: Store) -> None:
     """Fetch some of a pool's pieces again, at the commits that they came from."""
     commits = {str(piece.origin["source"]): piece.origin.get("revision") for piece in pieces}
-    used = [
-        PieceRef(
-            source=one.id,
-            layer=one.layer,
-            checksum=one.checksum,
-            derivation=one.derivation,
-            origin=one.origin,
-            labels=one.labels,
-        )
-        for one in pieces
-    ]
+    used = list(map(reference_to, pieces))
     try:
         fetch(at_commits(Catalogue(recipe, mirror), commits), used, store, 1, False)
     except SoundscapeError as error:

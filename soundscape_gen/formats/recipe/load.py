@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
+from soundscape_gen.formats.flags import SUFFIXES, read_flagged
 from soundscape_gen.formats.recipe.plain_yaml import MAX_BYTES, MAX_DEPTH, dump_yaml, parse_yaml
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import UnknownKeyError
@@ -19,6 +20,8 @@ from soundscape_gen.paths import local_path
 PathLike = str | os.PathLike[str]
 RecipeLike = PathLike | Mapping[str, Any]
 
+# Within the limits of a recipe, with room for the rest of it.
+_MOST_IDS, _MOST_ID_BYTES = 40_000, 900_000
 _PACKAGE = Path(__file__).resolve().parents[2]
 
 
@@ -63,6 +66,8 @@ def load_recipe(
     for key, value in settings.items():
         _assign(data, key, copy.deepcopy(value))
     _anchor_paths(data, Path.cwd())
+    if excluded := data.pop("exclude_pieces", None):
+        data["exclude_pieces"] = _piece_ids(excluded)
     try:
         return Recipe.model_validate(data)
     except ValidationError as error:
@@ -122,10 +127,35 @@ def _anchor_paths(data: dict[str, Any], home: Path) -> None:
 
     if isinstance(excluded := data.get("exclude"), str | os.PathLike | list | tuple):
         data["exclude"] = list(map(anchored, excluded if isinstance(excluded, list | tuple) else [excluded]))
+    if isinstance(pieces := data.get("exclude_pieces"), str | os.PathLike | list | tuple):
+        entries = pieces if isinstance(pieces, list | tuple) else [pieces]
+        data["exclude_pieces"] = [anchored(one) if _names_flags(one) else one for one in entries]
     if isinstance(data.get("sources"), dict):
         for source in data["sources"].values():
             if isinstance(source, dict) and "folder" in source:
                 source["folder"] = anchored(source["folder"])
+
+
+def _names_flags(entry: object) -> bool:
+    return isinstance(entry, str | os.PathLike) and str(entry).lower().endswith(SUFFIXES)
+
+
+def _piece_ids(entries: Any) -> Any:
+    """Each file of flags gives way to its ids, so that a split's recipe stands without it."""
+    if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+        return entries  # The schema says what is wrong with it.
+    ids: set[str] = set()
+    for entry in entries:
+        try:
+            ids.update(read_flagged(Path(entry)) if _names_flags(entry) else [entry])
+        except SoundscapeError as error:
+            raise SoundscapeError(f"exclude_pieces: {error}") from error
+    if len(ids) > _MOST_IDS or sum(len(one.encode()) + 6 for one in ids) > _MOST_ID_BYTES:
+        raise SoundscapeError(
+            f"exclude_pieces: {len(ids):,} pieces are more than a split's recipe can list ({_MOST_IDS:,}, or "
+            f"{_MOST_ID_BYTES // 1000} kB of ids). Take them out of their sources instead."
+        )
+    return sorted(ids)
 
 
 def _folder_sources(root: Path, before: Any) -> dict[str, Any]:

@@ -250,6 +250,11 @@ class Recipe(Section):
         [0, 1], "Keep pieces whose hashed speaker, group or audio is in here."
     )
     exclude: list[str] = setting([], "Splits whose pieces, speakers and groups must not appear in this one.")
+    exclude_pieces: list[str] = setting(
+        [],
+        "Pieces to leave out: their ids, or the .jsonl or .json files that `pool audit -o` wrote.",
+        since=2,
+    )
     commercial: bool = setting(False, "Use only pieces whose licence is known to allow commercial use.")
     sources: dict[str, SourceConfig] = setting({}, "Where pieces come from, by a name of your choice.")
     speech: SpeechSettings = setting({}, "Turns of speech.")
@@ -282,9 +287,11 @@ class Recipe(Section):
             raise ValueError("the datasets library reserves the name 'all'; choose another")
         return name
 
-    @field_validator("exclude", mode="before", json_schema_input_type=list[str] | str | None)
+    @field_validator(
+        "exclude", "exclude_pieces", mode="before", json_schema_input_type=list[str] | str | None
+    )
     @classmethod
-    def _one_split(cls, given: Any) -> Any:
+    def _one_or_more(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given or []
 
     @field_validator("partition")

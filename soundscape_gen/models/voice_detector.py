@@ -1,0 +1,22 @@
+"""Where a recording holds speech, by Silero VAD, whose weights come in its package."""
+
+from soundscape_gen.audio.sound import Samples
+from soundscape_gen.errors import import_extra
+
+SAMPLE_RATE = 16_000
+_FRAME_S = 0.032
+_SURE = 0.8
+
+
+class VoiceDetector:
+    def __init__(self) -> None:
+        torch = import_extra("torch", "models")
+        threads = torch.get_num_threads()
+        silero = import_extra("silero_vad", "models")
+        # Importing it leaves torch with one thread, for Whisper and for the host program too.
+        torch.set_num_threads(threads)
+        self._model = silero.load_silero_vad(sequence=True)
+
+    def speech_s(self, samples: Samples) -> float:
+        """The seconds of audio at 16 kHz that are very likely speech."""
+        return _FRAME_S * int((self._model.audio_forward(samples, SAMPLE_RATE) >= _SURE).sum())

@@ -1,0 +1,1 @@
+"""Checking a pool's labels against its audio."""
