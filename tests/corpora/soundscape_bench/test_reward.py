@@ -122,6 +122,9 @@ def test_every_figure_on_a_worked_clip(tmp_path):
             "f1": 4 / 9,
             "precision": 2 / 5,
             "recall": 2 / 4,
+            # B is speaker_2, so the first turn earns nothing.
+            "soft_f1": 2 * 1.25 / 9,
+            "soft_recall": 1.25 / 4,
             "wer": 3 / 8,
             "voice_caption_cosine": 0,
             "sound_caption_cosine": 1,
