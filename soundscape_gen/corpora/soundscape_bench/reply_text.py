@@ -26,7 +26,7 @@ _OPENING = re.compile(r"""\[\s*(?:[\[\]{]|//)|\{\s*["']?\w{1,100}["']?\s*:""")
 _TIME_NAME = rf"\b(?:{'|'.join((*START_FIELDS, *END_FIELDS))}|duration)"
 _TIME_FIELD = re.compile(rf"""{_TIME_NAME}(?<!duration)["']?\s*:\s*["']?-?[\d.]""", re.IGNORECASE)
 _CUT_TIME = re.compile(
-    rf"""["']?{_TIME_NAME}["']?\s*:\s*["']?[\d.:]*(?:,\d+|(?<=:\d\d),)?\Z""", re.IGNORECASE
+    rf"""["']?{_TIME_NAME}["']?\s*:\s*["']?[\w.: ]*(?:,\d+|(?<=:\d\d),)?\Z""", re.IGNORECASE
 )
 # A time's value without quotes, or else any string, so that nothing inside one is taken for a time.
 _BARE_TIME = re.compile(
