@@ -47,7 +47,9 @@ def predicted_clips(predictions: Path, key: str | Path | None) -> Iterator[Clips
     """With `key`, that split's clips, each with its duration and audio. Without, those that have a reply."""
     problems = ProblemLog()
     split = None if key is None else SplitReader.open(key)
-    replies = find_clip_replies(predictions, split and _names(split), problems)
+    replies = find_clip_replies(predictions, _names(split) if split else None, problems)
+    if split is None:
+        log.warning("%s is not a split or a file of valid keys, so it is read as predictions.", predictions)
     clips = (
         (clip for _, clip in split.located_keys())
         if split
@@ -61,7 +63,7 @@ def predicted_clips(predictions: Path, key: str | Path | None) -> Iterator[Clips
                 record, unusable = _record(clip, replies, problems)
                 file.write(json_line(record))
                 count, left_out = count + 1, left_out + unusable
-        for warning in problems.warnings(unless=("zero_length",)):
+        for warning in problems.warnings(unless=("zero_length", "times_only")):
             log.warning("%s", warning)
         if count > len(replies):
             log.warning(
@@ -69,7 +71,7 @@ def predicted_clips(predictions: Path, key: str | Path | None) -> Iterator[Clips
             )
         if left_out:
             log.warning("Left out %s without a known type or usable times.", counted(left_out, "event"))
-        yield Clips(split.location if split else Location(Path(folder)), path, count, None)
+        yield Clips(split.location if split else Location.find(predictions), path, count, None)
 
 
 def _names(split: SplitReader) -> dict[str, str]:

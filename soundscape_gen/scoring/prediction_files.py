@@ -15,8 +15,18 @@ from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
 from soundscape_gen.paths import local_path
 from soundscape_gen.scoring import loose_json, record_files
-from soundscape_gen.scoring.chat_replies import requested_file
-from soundscape_gen.scoring.field_names import COLUMNS, START_FIELDS, WHOLE_REPLY_FIELDS
+from soundscape_gen.scoring.field_names import COLUMNS
+from soundscape_gen.scoring.record_fields import UNPARSED, batch_format, fields_of, is_event, item_name
+from soundscape_gen.scoring.reply_files import (
+    EMPTY_MEANS_NONE,
+    REPLY_SUFFIXES,
+    NamedFile,
+    has_audacity_labels,
+    in_rising_order,
+    is_of_one_clip,
+    reply_files,
+    shards,
+)
 from soundscape_gen.scoring.spool import Spool
 from soundscape_gen.split.keys import ANSWERS
 
@@ -25,14 +35,7 @@ Predictions = str | Path | Mapping[str, object]
 
 MAX_REPLY_BYTES = record_files.MAX_RECORD_CHARS
 
-# The files that hold one item's reply. Of several for one item, the later here is scored.
-_REPLY_SUFFIXES = (".json", ".rttm", ".txt", ".aud", ".lab", ".tsv", ".csv", ".srt", ".vtt", ".jams")
-# In these formats, an empty file says that there are no events.
-_EMPTY_MEANS_NONE = (".rttm", ".aud", ".lab", ".tsv", ".srt")
-_COLLECTION_SUFFIXES = (".jsonl", *record_files.BY_SUFFIX)
-_AUDIO_SUFFIX = re.compile(r"\.(?:mp3|wav|flac)$", re.IGNORECASE)
-_WHISPER = re.compile(r'\s*\{\s*"(?:text|segments|systeminfo)"\s*:')
-_LABEL_LINE = re.compile(r"[\d.,]+\t[\d.,]+\t")
+_AUDIO_SUFFIX = re.compile(r"\.(?:mp3|wav|flac|ogg|opus|m4a)$", re.IGNORECASE)
 _OPENING = re.compile(r"[\[{]")
 _LIST_OF_RECORDS = re.compile(r"\[\s*(?:\{|$)")
 _SNIFFED_LINES = 10
@@ -109,10 +112,12 @@ class _Finder:
         """The item that an id, a file's name or its path means."""
         if self.ids is not None and name in self.ids:
             return self.ids[name]
-        stem = PureWindowsPath(name.strip()).stem
+        path = PureWindowsPath(name.strip())
         # Some tools add to the audio's name, as in clip_000.mp3.srt.
-        plain = _AUDIO_SUFFIX.sub("", stem).removesuffix("_pred")
-        return plain if self.ids is None else self.ids.get(stem) or self.ids.get(plain)
+        if self.ids is None:
+            stem = path.stem if path.suffix.lower() in REPLY_SUFFIXES else path.name
+            return _AUDIO_SUFFIX.sub("", stem).removesuffix("_pred")
+        return self.ids.get(path.stem) or self.ids.get(_AUDIO_SUFFIX.sub("", path.stem).removesuffix("_pred"))
 
     def named_replies(self, predictions: Predictions) -> Iterator[tuple[str, Reply]]:
         if isinstance(predictions, Mapping):
@@ -133,12 +138,10 @@ class _Finder:
             yield name, Reply(where, partial(self._spool.get_all, positions), self.format)
 
     def _is_one_reply(self, path: Path) -> bool:
-        suffix = path.suffix.lower()
         if self.ids is None:
-            return (
-                suffix in (".srt", ".vtt", ".aud", ".lab", ".jams") or _is_whisper(path) or _has_labels(path)
-            )
-        return suffix in _REPLY_SUFFIXES and bool(self.item_id(path.name)) and not self._is_jsonl(path)
+            return is_of_one_clip(path)
+        is_named = path.suffix.lower() in REPLY_SUFFIXES and self.item_id(path.name) is not None
+        return is_named and not self._is_jsonl(path)
 
     def _collection(self, path: Path) -> Iterator[tuple[str, Reply]]:
         """A file for any number of items."""
@@ -153,32 +156,19 @@ class _Finder:
             yield from self._document(path)
 
     def _folder(self, folder: Path) -> Iterator[tuple[str, Reply]]:
-        files: dict[str | None, list[tuple[str, Path]]] = {}
-        for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
-            if self.ids is None and path.suffix.lower() == ".rttm":
-                continue  # Its lines name their clips.
-            if path.suffix.lower() in _REPLY_SUFFIXES:
-                files.setdefault(self.item_id(path.name), []).append((path.name, path))
-            elif (path / "predictions.json").is_file():
-                files.setdefault(self.item_id(path.name), []).append((path.name, path / "predictions.json"))
-        # A split's own keys must never pass for predictions.
-        is_split = (folder / ANSWERS).exists()
-        if files.keys() <= {None} and not is_split and (shards := _shards(folder)):
-            for path in shards:
+        by_item: dict[str | None, list[NamedFile]] = {}
+        for name, path in reply_files(folder):
+            # Without keys any name is an item's, and an RTTM's lines say better which.
+            if self.ids is not None or path.suffix.lower() != ".rttm":
+                by_item.setdefault(self.item_id(name), []).append((name, path))
+        if by_item.keys() <= {None} and (paths := shards(folder)):
+            for path in paths:
                 yield from self._collection(path)
             return
-        are_labels = cache(lambda: any(_has_labels(path) for group in files.values() for _, path in group))
-        for item_id, group in files.items():
-            if item_id and len(group) > 1:
-                # Whisper writes each result in five formats, of which JSON has the most.
-                group = [pair for pair in group if _is_whisper(pair[1])] or sorted(group, key=self._rank)
-            for name, path in group:
+        are_labels = cache(lambda: any(has_audacity_labels(path) for _, path in reply_files(folder)))
+        for item_id, files in by_item.items():
+            for name, path in in_rising_order(files, self.ids or ()) if item_id and files[1:] else files:
                 yield name, self._file(path, are_labels)
-
-    def _rank(self, file: tuple[str, Path]) -> tuple[bool, int]:
-        """A plain clip_000.json comes first, to be replaced: beside the audio, it is the key itself."""
-        path = file[1]
-        return path.stem not in (self.ids or ()), _REPLY_SUFFIXES.index(path.suffix.lower())
 
     def _file(self, path: Path, are_labels: Callable[[], bool] = bool) -> Reply:
         self.format = _format_of(path)
@@ -186,7 +176,7 @@ class _Finder:
 
     def _read_file(self, path: Path, are_labels: Callable[[], bool]) -> object:
         text, suffix = self._read(path, str(path), None), path.suffix.lower()
-        if not text.strip() and (suffix in _EMPTY_MEANS_NONE or (suffix == ".txt" and are_labels())):
+        if not text.strip() and (suffix in EMPTY_MEANS_NONE or (suffix == ".txt" and are_labels())):
             return []
         is_table = suffix in (".csv", ".tsv") and self.has_event_rows
         rows = record_files.event_rows(path, text) if is_table else None
@@ -224,7 +214,7 @@ class _Finder:
         """By its content, whatever its name: one of its first lines starts a record."""
         with open_text(path.open("rb")) as file:
             lines = [text for _, _, text in islice(_positioned_lines(file), _SNIFFED_LINES)]
-        is_record = [self._name_in(self._fields(line)) is not None for line in lines]
+        is_record = [item_name(fields_of(line, self.id_fields), self.id_fields) is not None for line in lines]
         if not any(is_record) or _LIST_OF_RECORDS.match(lines[0]):
             return False
         runs_on = lines[0].startswith("{") and lines[0].endswith(("[", "{", ",")) and not any(is_record[1:2])
@@ -290,78 +280,25 @@ class _Finder:
 
     def _reply_name(self, record: str | dict[str, Any], where: str) -> str | None:
         """The item whose whole reply a record holds. One that holds a single event is kept for later."""
-        fields = self._fields(record) if isinstance(record, str) else record
-        name = self._name_in(fields)
+        fields = fields_of(record, self.id_fields) if isinstance(record, str) else record
+        name = item_name(fields, self.id_fields)
         if name is None:
             message = f'not a record with "{self.id_fields[0]}" or another id, so it is left out.'
             self.log.add("missing_id", where, message)
-        elif (
-            self.has_event_rows
-            and fields.keys().isdisjoint(WHOLE_REPLY_FIELDS)
-            and not fields.keys().isdisjoint((*START_FIELDS, "words"))
-        ):
+        elif self.has_event_rows and is_event(fields):
             _, positions = self._event_rows.setdefault(self.item_id(name) or name, (where, array("q")))
-            # DCASE gives a clip without events a row with only its name.
-            if ... in fields.values():
+            if UNPARSED in fields.values():
                 self.log.add("unreadable_record", where, "not valid JSON, so it is left out.")
+            # DCASE gives a clip without events a row with only its name.
             elif any(fields.get(column) is not None for column in COLUMNS):
                 positions.append(self._spool.put(fields))
             return None
-        elif "custom_id" in fields or ("response" in fields and fields.keys() & ("key", "request")):
-            self.format = "OpenAI batch results" if "custom_id" in fields else "Gemini batch results"
+        self.format = batch_format(fields) or self.format
         return name
-
-    def _fields(self, record: str) -> dict[str, Any]:
-        """Of a record that isn't JSON, only the ids have their values. The others have `...`."""
-        if not record.startswith("{"):
-            return {}
-        try:
-            fields: dict[str, Any] = loose_json.loads(record)[0]
-        except (ValueError, loose_json.TooDeepError):
-            spans = loose_json.fields(record, loose_json.TextSpan(0, len(record), closed=False))
-            fields = {
-                name: loose_json.string_content(record[span.start : span.end].strip())
-                if span.closed and name in self.id_fields
-                else ...
-                for name, span in spans.items()
-            }
-        return fields
-
-    def _name_in(self, fields: Mapping[str, Any]) -> str | None:
-        for name in self.id_fields:
-            # The `id` of a line of OpenAI's batch results is their own.
-            value = fields.get("custom_id", fields.get(name)) if name == "id" else fields.get(name)
-            if isinstance(value, dict):  # A column of audio.
-                value = value.get("path")
-            if type(value) in (str, int):
-                return str(value)
-        return uri if isinstance(uri := requested_file(fields), str) else None
 
 
 def _format_of(path: Path) -> str:
     return f"a {path.suffix.lower()} file" if path.suffix else "text"
-
-
-def _shards(folder: Path) -> list[Path]:
-    """Files for many items each. A dataset has its Parquet files in `data`."""
-    paths = sorted([*folder.iterdir(), *folder.glob("data/*.parquet")])
-    return [p for p in paths if p.suffix.lower() in _COLLECTION_SUFFIXES and p.is_file() and p.name[0] != "."]
-
-
-def _start_of(path: Path) -> str:
-    try:
-        with open_text(path.open("rb")) as file:
-            return file.read(_ID_WITHIN_CHARS)
-    except OSError:  # It is reported when the reply is read.
-        return ""
-
-
-def _is_whisper(path: Path) -> bool:
-    return path.suffix.lower() == ".json" and bool(_WHISPER.match(_start_of(path)))
-
-
-def _has_labels(path: Path) -> bool:
-    return path.suffix.lower() == ".txt" and bool(_LABEL_LINE.match(_start_of(path)))
 
 
 def _positioned_lines(file: TextIO) -> Iterator[tuple[int, int, str]]:

@@ -44,7 +44,7 @@ def test_an_export_scores_what_it_holds_against_its_own_key(
     for number in range(3 * (format == "webdataset")):
         (split / f"clips/clip_00{number}.mp3").write_bytes(b"audio")
     result = lexical_score(split, export_split(format, split, tmp_path / "out", **options))
-    assert (result["predicted_events"], result.log.counts) == (events, {})
+    assert (result["predicted_events"], result.log.counts) == (events, {} if scoring else {"times_only": 1})
     assert result["reward"] == pytest.approx(scoring / 5)
     assert result["recall"] == pytest.approx(events / 5)
 

@@ -26,6 +26,7 @@ from soundscape_gen.scoring.field_names import (
 _TYPES = {name.replace("_", ""): name for name in EVENT_TYPES}
 _TYPE_SEPARATORS = re.compile(r"[\s_\u2010-\u2015-]")
 _OWN_NAMES = frozenset(EVENT_FIELDS)
+_OTHER_NAMES = frozenset({*WORDS_FIELDS, *CLASS_FIELDS, "speaker"})
 _KNOWN_NAMES = frozenset({*COLUMNS, *CLIP_FIELDS})
 _MAIN_FIELDS = {"speech": "transcription", "vocal_burst": "vocal_burst"}
 
@@ -49,14 +50,21 @@ def read_event(entry: Mapping[str, Any], where: str, log: ProblemLog, clip: Key 
     kind = entry.get("type")
     if kind not in EVENT_TYPES:
         kind = _type(entry, where, log, clip)
-    extra = None
+    extra: dict[str, str] = {}
     if not _OWN_NAMES.issuperset(entry):
-        entry, extra = _renamed(entry, kind, log), _extra(entry)
-    event = Event(
-        kind, start_s, end_s, *labels_of(entry, lambda name, value: _label(name, value, where, log))
+        # Its further labels and its class, by which the standard figures can group events.
+        extra = {
+            name: value
+            for name, value in entry.items()
+            if name not in _KNOWN_NAMES and type(value) is str and (value.isascii() or value.isprintable())
+        }
+        if not _OTHER_NAMES.isdisjoint(entry):
+            extra |= _class_of(entry)
+            entry = _renamed(entry, kind, log)
+    labels = labels_of(entry, lambda name, value: _label(name, value, where, log))
+    event = (
+        Event._make((kind, start_s, end_s, *labels, extra)) if extra else Event(kind, start_s, end_s, *labels)
     )
-    if extra:
-        event = event._replace(extra=extra)
     if event.transcription and LANGUAGE_TAG.search(event.transcription):
         log.repairs["language_tag"] += 1  # `words` drops it.
     return event
@@ -143,12 +151,9 @@ def _renamed(entry: Mapping[str, Any], kind: str, log: ProblemLog) -> Mapping[st
     return {**entry, **added}
 
 
-def _extra(entry: Mapping[str, Any]) -> dict[str, str]:
-    """Its class and its further labels, by which the standard figures can group events."""
-    extra = {name: value for name, value in entry.items() if name not in _KNOWN_NAMES}
-    if not _named_type(label := entry.get("class") or _first(entry, CLASS_FIELDS)):
-        extra["class"] = label
-    return {encodable(str(name)): encodable(value) for name, value in extra.items() if isinstance(value, str)}
+def _class_of(entry: Mapping[str, Any]) -> dict[str, str]:
+    label = entry.get("class") or _first(entry, CLASS_FIELDS)
+    return {"class": encodable(label)} if isinstance(label, str) and not _named_type(label) else {}
 
 
 def _label(name: str, value: object, where: str, log: ProblemLog) -> str | None:

@@ -41,13 +41,20 @@ def find_clip_replies(
 ) -> dict[str, Reply]:
     """Each clip's reply by id. It is an error if not one of them can be read."""
     replies = find_replies(predictions, ids, CLIP_FIELDS, log, has_event_rows=True)
-    trial, seen = ProblemLog(), None
+    trial, seen, is_readable, has_events = ProblemLog(), None, False, False
     for reply in replies.values():
         prediction = read_prediction(reply, trial)
-        if prediction.is_readable:
+        if prediction.is_readable and any(e.transcription or e.caption for e in prediction.events):
             return replies
+        is_readable |= prediction.is_readable
+        has_events |= bool(prediction.events)
         seen = seen or " of ".join(filter(None, (reply.format, prediction.format)))
-    source = "predictions" if isinstance(predictions, Mapping) else predictions
+    source = "predictions" if isinstance(predictions, Mapping) else str(predictions)
+    if is_readable:
+        if has_events:
+            message = "no event has words or a caption, which Reward and skill need. --standard scores times."
+            log.add("times_only", source, message)
+        return replies
     first = trial.problems[0]
     raise SoundscapeError(
         f"{source}: no reply can be read ({len(replies):,} found, as {seen or 'Python values'}). "

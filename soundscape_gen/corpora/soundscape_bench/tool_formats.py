@@ -93,7 +93,7 @@ def _whisper_tsv(text: str) -> Entries:
 def _three_columns(text: str) -> Iterator[list[str]]:
     for line in text.splitlines():
         if line.strip():
-            yield [cell.strip() for cell in [*line.split("\t", 2), "", ""][:3]]
+            yield [" ".join(cell.split()) for cell in [*line.split("\t", 2), "", ""][:3]]
 
 
 def _seconds(text: str) -> float | str | None:

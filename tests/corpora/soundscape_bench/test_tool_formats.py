@@ -7,6 +7,8 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from soundscape_gen import RewardScorer, SoundscapeError, score
 from soundscape_gen.corpora.soundscape_bench.replies import read_prediction
@@ -295,3 +297,18 @@ def test_a_corpus_of_questions_reads_them_too(tmp_path, name, text):
     )
     (tmp_path / name).write_text(text)
     assert score("soundmind", key, tmp_path / name)["accuracy"] == 1
+
+
+DAMAGE = [*"[]{}<>\":,.\t\n-9 ", "-->", "\n\n", "null", "[]", "{}", "\u0663", "\ud83d", ""]
+
+
+@settings(max_examples=200)
+@given(
+    st.sampled_from(list(ONE_CLIP.values())),
+    st.lists(st.tuples(st.integers(0, 300), st.sampled_from(DAMAGE)), max_size=4),
+)
+def test_no_damage_raises_or_goes_unreported_when_nothing_is_read(text, edits):
+    for at, new in edits:
+        text = text[: at % len(text)] + new + text[at % len(text) + 1 :]
+    prediction, log = read(text)
+    assert prediction.is_readable or log.problems
