@@ -14,6 +14,7 @@ from soundscape_gen.files import json_line
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.problems import ProblemLog
+from soundscape_gen.formats.records import encodable
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.scoring.chat_replies import REPLY_FIELDS
 from soundscape_gen.scoring.prediction_files import Reply
@@ -61,7 +62,7 @@ def predicted_clips(predictions: Path, key: str | Path | None) -> Iterator[Clips
             for clip in clips:
                 check_id(clip.clip_id, str(predictions))
                 record, unusable = _record(clip, replies, problems)
-                file.write(json_line(record))
+                file.write(encodable(json_line(record)))
                 count, left_out = count + 1, left_out + unusable
         for warning in problems.warnings(unless=("zero_length", "times_only")):
             log.warning("%s", warning)

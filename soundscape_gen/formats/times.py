@@ -24,6 +24,8 @@ def parse_time(text: str) -> float | None:
     text = text.strip()
     if len(text) > _LONGEST:
         return None
+    if text.isascii() and text.replace(".", "", 1).isdigit():  # Nearly every cell of a table.
+        return float(text)
     unsigned = text[1:] if text.startswith(("-", "+")) else text
     for form in _FORMS:
         if match := form.fullmatch(unsigned):

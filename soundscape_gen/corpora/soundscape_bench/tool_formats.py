@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from soundscape_gen.corpora.soundscape_bench.reply_text import Unreadable
+from soundscape_gen.corpora.soundscape_bench.reply_text import MAX_EVENTS, Unreadable, too_large
 from soundscape_gen.formats.problems import shown
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
@@ -27,7 +27,11 @@ def convert(reply: object) -> tuple[str, Entries] | None:
         if not reply.startswith(("[", "{")):
             for name, start, read_text in _TEXTS:
                 if found := start.match(reply):
-                    return name, read_text(reply[found.start("body") :].partition("```")[0])
+                    body = reply[found.start("body") :].partition("```")[0]
+                    # An event has one arrow, or at most two lines.
+                    if (body.count("-->") or body.count("\n") // 2) > MAX_EVENTS:
+                        raise too_large(f"{MAX_EVENTS:,} events")
+                    return name, read_text(body)
     elif isinstance(reply, Mapping):
         for name, field, read_object in _OBJECTS:
             if isinstance(reply.get(field), list):

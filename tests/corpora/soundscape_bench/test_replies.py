@@ -105,6 +105,8 @@ def test_labels_of_other_kinds():
         (lambda: f"<think>{TEXT}", "unreadable_reply"),
         (lambda: TEXT + " " * MAX_REPLY_BYTES, "too_large"),
         (lambda: [EVENTS[0]] * (MAX_EVENTS + 1), "too_large"),
+        (lambda: "00:01.000 --> 00:02.000\nHi\n\n" * (MAX_EVENTS + 1), "too_large"),
+        (lambda: "1\t2\tdog\n" * 500_000, "too_large"),
         (lambda: "[]" * 200_000, "too_large"),
         (lambda: "[" * 50_000, "too_deep"),
         (lambda: "so: " + "[" * 40, "too_deep"),

@@ -299,7 +299,7 @@ def test_a_corpus_of_questions_reads_them_too(tmp_path, name, text):
     assert score("soundmind", key, tmp_path / name)["accuracy"] == 1
 
 
-DAMAGE = [*"[]{}<>\":,.\t\n-9 ", "-->", "\n\n", "null", "[]", "{}", "\u0663", "\ud83d", ""]
+DAMAGE = [*'[]{}<>":,.\t\n-9 ', "-->", "\n\n", "null", "[]", "{}", "\u0663", "\ud83d", ""]
 
 
 @settings(max_examples=200)
