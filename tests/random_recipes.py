@@ -24,6 +24,11 @@ CLIPS = 2
 LIMITS = {
     "duration": (0.5, 6),
     "speech.turns": (0, 6),
+    "sound_event.gap": (0, 2),
+    "bed.start": (0, 10),
+    "script.duration": (0.5, 10),
+    "script.events.start": (0, 8),
+    "script.events.length": (0.05, 8),
     "speech.gap": (0, 4),
     "vocal_burst.gap": (0, 4),
     "sound_event.count": (0, 12),

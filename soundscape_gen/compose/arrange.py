@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from soundscape_gen.audio.envelope import frame_samples
-from soundscape_gen.compose.acoustics import AcousticModel
-from soundscape_gen.compose.beds import draw_bed
-from soundscape_gen.compose.conversation import Conversation, draw_conversation
+from soundscape_gen.compose.beds import draw_bed, paused
+from soundscape_gen.compose.conversation import draw_conversation
 from soundscape_gen.compose.excerpts import Excerpt, at_most
 from soundscape_gen.compose.length import EDGE_FRAMES, check_event_count, clip_samples
-from soundscape_gen.compose.limits import Limits, PeakCeiling, limit_peaks
+from soundscape_gen.compose.limits import PeakCeiling, limit_peaks
 from soundscape_gen.compose.piece_sampler import BedSpan, ClipPieces
-from soundscape_gen.compose.pool_lookup import PoolLookup
+from soundscape_gen.compose.scene import Arrangement, Scene, covered
 from soundscape_gen.compose.timeline import (
     MAX_POLYPHONY,
     MIN_SNR,
+    NO_GAP,
     OWN_REPEAT,
+    STRICT,
     TOO_LONG,
     Placed,
     PlacementError,
@@ -29,30 +29,6 @@ _SUBSTITUTES = 3
 # Under a balance: the attempts with every sound event, and those before any may be left out as usual.
 _WHOLE_ATTEMPTS = 12
 _BALANCED_ATTEMPTS = 20
-
-
-@dataclass(frozen=True, slots=True)
-class Scene:
-    """What stays the same through every attempt at a clip, and in each variant of a sweep."""
-
-    number: int
-    recipe: Recipe
-    lookup: PoolLookup
-    limits: Limits
-    acoustics: AcousticModel
-
-
-@dataclass(frozen=True, slots=True)
-class Arrangement:
-    samples: int
-    frames: int
-    # In the order in which they were placed.
-    events: list[Placed]
-    conversation: Conversation
-    # The frame at which the conversation starts.
-    lead: int
-    # Optional events that found no position.
-    left_out: int
 
 
 def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwanted: Set[int]) -> Arrangement:
@@ -72,13 +48,9 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
     )
 
     samples = clip_samples(recipe, pieces.duration_s * growth, talk.frames)
-    timeline = Timeline(
-        samples // frame_samples(pool.sample_rate),
-        limits.floor_db,
-        limits.max_at_once,
-        scene.acoustics,
-        repeats_apart=recipe.format_version >= 2,
-    )
+    if recipe.strict_duration and samples > clip_samples(recipe, pieces.duration_s, 0):
+        raise PlacementError(STRICT, max((one.excerpt for one in talk.speech), key=lambda one: one.frames))
+    timeline = scene.timeline(samples)
     slack = timeline.frames - talk.frames
     edge = min(EDGE_FRAMES, slack // 2)
     lead = Rng(*name, "lead").integer(edge, slack - edge)
@@ -86,9 +58,9 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
     for event in speech:
         timeline.require(event)
 
-    rng, spans = Rng(*name, "bed place"), [(event.start, event.end) for event in speech]
-    for bed in pieces.beds:
-        _place_bed(scene, timeline, bed, spans, rng)
+    bed_rng, pauses = Rng(*name, "bed place"), recipe.bed.pause_for
+    if not pauses:
+        _place_beds(scene, timeline, pieces.beds, speech, [], bed_rng)
 
     ceiling = PeakCeiling(timeline, speech, limits)
     bursts = [burst.later(lead) for burst in talk.bursts if burst]
@@ -97,21 +69,40 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
     rows, least = _events_to_place(scene, pieces.sound_events, attempt)
     left_out += len(pieces.sound_events) - len(rows)
     left_out += _place_sound_events(scene, timeline, ceiling, rows, least, unwanted, rng)
+    if pauses:
+        others = [
+            one for one in timeline.events if ("speech" if one.sound is None else "sound_event") in pauses
+        ]
+        _place_beds(scene, timeline, pieces.beds, speech, others, bed_rng)
+    check_event_count(
+        len(speech),
+        len(bursts),
+        sum(one.sound is not None for one in timeline.events),
+        sum(bool(one.bed) for one in timeline.events),
+    )
     # Once more, for the beds, and because quiet events may have lowered the loudness of the mix.
     return Arrangement(samples, timeline.frames, limit_peaks(timeline, speech, limits), talk, lead, left_out)
 
 
-def _place_bed(
-    scene: Scene, timeline: Timeline, bed: BedSpan, speech: Sequence[tuple[int, int]], rng: Rng
+def _place_beds(
+    scene: Scene,
+    timeline: Timeline,
+    beds: Sequence[BedSpan],
+    speech: Sequence[Placed],
+    pause_for: Sequence[Placed],
+    rng: Rng,
 ) -> None:
-    levels = scene.recipe.bed.level_db
-    span = range(bed.start, min(bed.end or timeline.frames, timeline.frames))
-    for level_db in levels.tries(rng, last=levels.low):
-        cut = draw_bed(scene.recipe, scene.lookup.pool, bed.row, span, rng)
-        excerpt = cut.excerpt(speech)
-        if not (key := timeline.add(Placed(excerpt, cut.start, level_db, bed=cut))):
-            return
-    raise PlacementError(key or MIN_SNR, excerpt)
+    recipe, spoken, pauses = scene.recipe, covered(speech), covered(pause_for)
+    for bed in beds:
+        span = range(bed.start, min(bed.end or timeline.frames, timeline.frames))
+        for level_db in recipe.bed.level_db.tries(rng, last=recipe.bed.level_db.low):
+            cut = draw_bed(recipe, scene.lookup.pool, bed.row, span, rng)
+            parts = paused(cut, pauses, recipe.pool.threshold_db) if pauses else [cut]
+            events = [Placed(part.excerpt(spoken), part.start, level_db, bed=part) for part in parts]
+            if not (key := timeline.add_all(events) if events else NO_GAP):
+                break
+        if key and (events or "none" not in recipe.bed.kind):
+            raise PlacementError(key, cut.excerpt(spoken))
 
 
 def _place_bursts(
@@ -130,35 +121,35 @@ def _place_bursts(
     return left_out
 
 
-def _events_to_place(scene: Scene, rows: list[int], attempt: int) -> tuple[list[int], float]:
-    """The sound events in the order in which to place them, and how many of them must find a position.
+def _events_to_place(scene: Scene, rows: list[int], attempt: int) -> tuple[list[tuple[int, int]], float]:
+    """The numbered sound events, in the order in which to place them, and how many must find a position.
 
     Leaving out those that find none would tilt a balance toward short and loud classes. So a balanced clip is
     arranged anew, and then loses the events that were drawn last, whatever their class.
     """
     least = scene.recipe.sound_event.count.low
     if "sound_event" not in scene.lookup.classes or attempt >= _BALANCED_ATTEMPTS:
-        return rows, least
+        return list(enumerate(rows)), least
     kept = rows[: max(math.ceil(least), len(rows) - max(0, attempt - _WHOLE_ATTEMPTS + 2) // 2)]
-    return sorted(kept, key=lambda row: -scene.lookup.frames[row]), len(kept)
+    return sorted(enumerate(kept), key=lambda one: -scene.lookup.frames[one[1]]), len(kept)
 
 
 def _place_sound_events(
     scene: Scene,
     timeline: Timeline,
     ceiling: PeakCeiling,
-    rows: Sequence[int],
+    rows: Sequence[tuple[int, int]],
     least: float,
     unwanted: Set[int],
     rng: Rng,
 ) -> int:
     """Returns how many were left out. One that finds no position gives way to another piece."""
-    recipe, lookup, left_out = scene.recipe, scene.lookup, 0
-    used = {*unwanted, *rows}
-    for row in rows:
+    lookup, left_out = scene.lookup, 0
+    used = {*unwanted, *(row for _, row in rows)}
+    for sound, row in rows:
         first = excerpt = _cut(scene, row, timeline.frames, rng)
         for tried in range(1 + _SUBSTITUTES):
-            if not (key := _place_sound_event(recipe, timeline, ceiling, excerpt, rng)):
+            if not (key := _place_sound_event(scene, timeline, ceiling, excerpt, sound, rng)):
                 break
             like = lookup.alike("sound_event", row)
             if key == TOO_LONG:
@@ -182,15 +173,24 @@ def _cut(scene: Scene, row: int, clip_frames: int, rng: Rng) -> Excerpt:
 
 
 def _place_sound_event(
-    recipe: Recipe, timeline: Timeline, ceiling: PeakCeiling, excerpt: Excerpt, rng: Rng
+    scene: Scene, timeline: Timeline, ceiling: PeakCeiling, excerpt: Excerpt, sound: int, rng: Rng
 ) -> str | None:
-    """None if it is in; or else the recipe key that was most in its way."""
-    if excerpt.frames > timeline.frames:
+    """None if it is in, with its repeats; or else the recipe key that was most in its way."""
+    settings, sweep, offsets = scene.recipe.sound_event, scene.recipe.sweep, [0]
+    for _ in range(settings.times.count(rng) - 1):
+        gap = round(settings.gap.draw(rng) * scene.lookup.pool.frames_per_s)
+        offsets.append(offsets[-1] + excerpt.frames + gap)
+    if (last := timeline.frames - offsets[-1] - excerpt.frames) < 0:
         return TOO_LONG
-    levels, keys = recipe.sound_event.level_db, []
-    for level_db in levels.tries(rng, last=levels.high):
-        start = rng.integer(0, timeline.frames - excerpt.frames)
-        if not (key := timeline.add(Placed(excerpt, start, ceiling.level_db(excerpt, level_db)))):
+    # The sound whose level is swept has to be heard at the lowest.
+    swept_db = min(sweep.values) if sweep and sweep.setting == "sound_event.level_db" and not sound else None
+    keys = []
+    for level_db in settings.level_db.tries(rng, last=settings.level_db.high):
+        start = rng.integer(0, last)
+        level_db = ceiling.level_db(excerpt, level_db) if swept_db is None else swept_db
+        if not (
+            key := timeline.add_all([Placed(excerpt, start + at, level_db, sound=sound) for at in offsets])
+        ):
             return None
         keys.append(key)
     return max((MIN_SNR, MAX_POLYPHONY, OWN_REPEAT), key=keys.count)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from operator import itemgetter
 
@@ -12,6 +12,7 @@ from soundscape_gen.audio.envelope import audible_bounds, running_sum, scalable_
 from soundscape_gen.audio.looping import looped
 from soundscape_gen.compose.excerpts import Excerpt, active_spans, around_loudest, own_threshold_db
 from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.section import MAX_CLIP_S
 from soundscape_gen.pool.index import Pool, PoolPiece
 from soundscape_gen.rng import Rng
 
@@ -19,6 +20,8 @@ Points = list[tuple[float, float]]
 
 _OFFSET_TRIES = 8
 _CURVE_STEPS = 16
+# In frames. A bed stays silent through a shorter gap between the events that it pauses for.
+_SHORTEST_PART = 100
 
 
 @dataclass(slots=True)
@@ -79,21 +82,50 @@ class BedCut:
 
 def draw_bed(recipe: Recipe, pool: Pool, row: int, span: range, rng: Rng) -> BedCut:
     bed, piece, rate = recipe.bed, pool.piece(row), pool.frames_per_s
+    if bed.start.high or bed.length.low < MAX_CLIP_S:
+        # A start past the end leaves the bed its last second.
+        late = min(round(bed.start.draw(rng) * rate), max(0, len(span) - round(rate)))
+        span = span[late : late + round(bed.length.draw(rng) * rate)]
     frames = max(1, round(len(span) * bed.coverage.draw(rng)))
-    start = span.start + rng.integer(0, len(span) - frames)
-    length, threshold_db = len(piece.plain), own_threshold_db(piece, recipe.pool.threshold_db)
+    start, length = span.start + rng.integer(0, len(span) - frames), len(piece.plain)
     # A held note adds to itself in a crossfade, or cancels, which envelopes can't foresee. So it is short.
     longest_crossfade = length // (3 if recipe.format_version == 1 else 10)
     crossfade = min(round(bed.crossfade.draw(rng) * rate), longest_crossfade) if length < frames else 0
     offset = _offset(piece, frames, rng) if length > frames else 0
+    fade, ramp = round(bed.fade.draw(rng) * rate), round(bed.duck_ramp.draw(rng) * rate)
+    cut = BedCut(row, piece, start, frames, offset, crossfade, fade, bed.duck_db.draw(rng), ramp)
+    return trimmed(cut, recipe.pool.threshold_db) or cut
+
+
+def trimmed(cut: BedCut, pool_threshold_db: float) -> BedCut | None:
+    """From its first audible frame to its last. None if it lies wholly in a pause."""
+    piece, frames, offset, crossfade = cut.piece, cut.frames, cut.offset, cut.crossfade
+    threshold_db, period = own_threshold_db(piece, pool_threshold_db), len(piece.plain) - crossfade
     if spans := active_spans(piece, offset, frames, crossfade):
-        start, frames, offset = start + spans[0][0], spans[-1][1] - spans[0][0], offset + spans[0][0]
-    ends = piece.plain[offset], piece.plain[(offset + frames - 1) % (length - crossfade)]
+        frames, offset = spans[-1][1] - spans[0][0], offset + spans[0][0]
+    elif piece.info.activity:
+        return None
+    ends = piece.plain[offset % period], piece.plain[(offset + frames - 1) % period]
     if min(ends) < piece.plain.max() * 10 ** (-threshold_db / 10):
         first, end = audible_bounds(looped(piece.plain, offset, frames, crossfade, power=2), threshold_db)
-        start, frames, offset = start + first, end - first, offset + first
-    fade, ramp = round(bed.fade.draw(rng) * rate), round(bed.duck_ramp.draw(rng) * rate)
-    return BedCut(row, piece, start, frames, offset, crossfade, fade, bed.duck_db.draw(rng), ramp)
+        frames, offset = end - first, offset + first
+    return replace(cut, start=cut.start + offset - cut.offset, frames=frames, offset=offset)
+
+
+def paused(cut: BedCut, spans: Sequence[tuple[int, int]], pool_threshold_db: float) -> list[BedCut]:
+    """The parts of a bed between these spans, each going on where the one before it stopped."""
+    end, parts, offset = cut.start + cut.frames, [], cut.offset
+    edges = [cut.start, *(edge for span in spans for edge in span), end]
+    for first, last in zip(edges[::2], edges[1::2], strict=True):
+        first, last = max(first, cut.start), min(last, end)
+        if last - first >= _SHORTEST_PART:
+            fade = min(cut.fade, cut.duck_ramp)
+            part = trimmed(
+                replace(cut, start=first, frames=last - first, offset=offset, fade=fade), pool_threshold_db
+            )
+            parts += [part] if part else []
+            offset += last - first
+    return parts
 
 
 def _offset(piece: PoolPiece, frames: int, rng: Rng) -> int:

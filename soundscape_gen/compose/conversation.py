@@ -50,7 +50,7 @@ def draw_conversation(
     while count and turns[count - 1].optional and timed.speech[count - 1].end > frames:
         count -= 1
     speech, bursts = timed.speech[:count], list(timed.bursts[:count])
-    if recipe.vocal_burst.share.low < 1:
+    if recipe.vocal_burst.share.low < 1 or recipe.strict_duration:
         # A clip grows for speech, but not for a burst that it can do without.
         end = max([frames, *(event.end for event in speech)])
         bursts[-2:] = [burst if burst and burst.end <= end else None for burst in bursts[-2:]]

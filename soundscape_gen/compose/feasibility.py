@@ -1,6 +1,8 @@
 """What can be told of a recipe and its pool before any clip is planned."""
 
 import logging
+from collections.abc import Sequence
+from operator import eq, ge
 
 from soundscape_gen.compose.balance import check_balance
 from soundscape_gen.compose.pool_lookup import PoolLookup, length_limits
@@ -25,11 +27,12 @@ _WAYS_OUT = {
 def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
     """Raises for what the recipe demands and the pool lacks. Warns of what it only wishes for."""
     speech, events = recipe.speech, recipe.sound_event
-    has_speech = speech.turns.high > 0 or speech.fit == "fill"
+    fills = speech.fit == "fill" and (speech.turns.high > 0 or recipe.format_version == 1)
+    has_speech = speech.turns.high > 0 or fills
     beds = [layer for layer in BED_LAYERS if layer in recipe.bed.kind]
     needs_bed = "none" not in recipe.bed.kind and not any(lookup.rows[layer] for layer in beds)
     wishes: list[tuple[Layer, str, bool, bool]] = [
-        ("speech", "speech.turns", has_speech, speech.turns.low > 0 or speech.fit == "fill"),
+        ("speech", "speech.turns", has_speech, speech.turns.low > 0 or fills),
         (
             "vocal_burst",
             "vocal_burst.share",
@@ -54,7 +57,7 @@ def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
             raise SoundscapeError(
                 f"{key}: the pool has no {layer} pieces ({why}). {way_out}, or change {key}."
             )
-    if not any(wish[2] for wish in wishes):
+    if recipe.format_version == 1 and not any(wish[2] for wish in wishes):
         raise SoundscapeError(
             "speech.turns: the recipe asks for no speech, sound events or bed. Ask for one."
         )
@@ -70,7 +73,7 @@ def check_feasible(recipe: Recipe, lookup: PoolLookup) -> None:
         raise SoundscapeError(
             "mix.max_at_once: a bed counts as one event. Raise it, or set bed.kind to none."
         )
-    _check_rooms_and_sweep(recipe, lookup)
+    check_rooms(recipe, lookup)
     check_balance(recipe, lookup)
     for layer in (wish[0] for wish in lacking if not lookup.too_long.get(wish[0])):
         why = _why_empty(lookup.pool, layer)[0]
@@ -83,30 +86,50 @@ def _report_too_long(recipe: Recipe, lookup: PoolLookup, layer: Layer, demanded:
     rows, (key, seconds) = lookup.too_long[layer], length_limits(recipe)[layer]
     names = [lookup.pool.piece(row).info.id for row in rows[:3]] + ["…"] * (len(rows) > 3)
     longest_s = max(lookup.frames[row] for row in rows) / lookup.pool.frames_per_s
+    why = "and not steady, so a cut could lose what the label describes"
+    why = "and speech is never cut" if layer == "speech" else why
     message = (
         f"{key}: {len(rows):,} of {counted(len(rows) + len(lookup.rows[layer]), f'{layer} piece')} can't be "
-        f"used ({', '.join(names)}): too long for {seconds:g} s, and not steady, so a cut could lose what "
-        f"the label describes. Raise {key} to {longest_s:g}, or give the rows times."
+        f"used ({', '.join(names)}): too long for {seconds:g} s, {why}. "
+        f"Raise {key} to {longest_s:g}, or give the rows times."
     )
     if not lookup.rows[layer] and (demanded or not any(lookup.rows.values())):
         raise SoundscapeError(message)
     log.warning("%s", message)
 
 
-def _check_rooms_and_sweep(recipe: Recipe, lookup: PoolLookup) -> None:
+def check_rooms(recipe: Recipe, lookup: PoolLookup) -> None:
     has_source = "room" in map(recipe.layer_of, recipe.sources)
     if has_source and recipe.room.share.high and not lookup.rows["room"]:
         why, way_out = _why_empty(lookup.pool, "room")
         raise SoundscapeError(f"room.share: the pool has no impulse responses ({why}). {way_out}.")
     if lookup.rows["room"] and not recipe.room.share.high:
         log.warning("The impulse responses aren't used, because room.share is 0.")
+
+
+def check_sweep(
+    recipe: Recipe, kinds: Sequence[tuple[Recipe, PoolLookup]], listed: Sequence[Sequence[Layer]]
+) -> None:
+    """Scenes are drawn by the recipes in `kinds`; or else `listed` has the layers of each script entry."""
     if not recipe.sweep:
         return
-    section = recipe.sweep.setting.partition(".")[0]
+    section, has_source = (
+        recipe.sweep.setting.partition(".")[0],
+        "room" in map(recipe.layer_of, recipe.sources),
+    )
+    beds = [
+        layer for one, lookup in kinds for layer in BED_LAYERS if layer in one.bed.kind and lookup.rows[layer]
+    ]
+    values = recipe.sweep.values
+    sounds = {"sound_event.count": round(max(values)), "sound_event.order": 2}.get(recipe.sweep.setting, 1)
+    is_enough = eq if recipe.sweep.setting == "sound_event.count" else ge
     obstacles = {
-        "bed": not any(lookup.rows[layer] for layer in BED_LAYERS if layer in recipe.bed.kind)
+        "bed": not (beds or any(layer in BED_LAYERS for entry in listed for layer in entry))
         and "no clip has a bed",
-        "speech": not recipe.speech.overlap_share.high and "speech.overlap_share is 0",
+        "speech": (listed and "a script states its own times")
+        or (not any(one.speech.overlap_share.high for one, _ in kinds) and "speech.overlap_share is 0"),
+        "sound_event": not all(is_enough(entry.count("sound_event"), sounds) for entry in listed)
+        and f"each entry of the script must list {counted(sounds, 'sound event')}",
         "room": has_source and "recorded impulse responses replace the synthetic room",
     }
     if obstacle := obstacles.get(section):

@@ -4,7 +4,8 @@ import math
 
 from soundscape_gen.audio.envelope import frame_samples
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.recipe.schema import MAX_CLIP_S, MAX_EVENTS, Recipe
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.section import MAX_CLIP_S, MAX_EVENTS
 
 # Kept free of speech at each end of a clip.
 EDGE_FRAMES = 20

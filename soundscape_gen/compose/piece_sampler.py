@@ -64,6 +64,19 @@ class ClipPieces:
         beds = [replace(bed, row=swap(bed.row, lookup.alike(bed.layer, bed.row))) for bed in self.beds]
         return ClipPieces(self.duration_s, turns, sound_events, beds)
 
+    def shorter(self, lookup: PoolLookup, unwanted: Set[int], rng: Rng) -> "ClipPieces":
+        """The longest third of the turns get shorter pieces of their voices. If none can, the bursts go."""
+        turns, frames, left = list(self.turns), lookup.frames, max(1, len(self.turns) // 3)
+        used = {*unwanted, *(turn.row for turn in turns)}
+        for at in sorted(range(len(turns)), key=lambda at: -frames[turns[at].row]):
+            like = [row for row in turns[at].voice.rows if frames[row] < frames[turns[at].row]]
+            if left and like and (row := lookup.substitute(like, used, rng)) is not None:
+                used ^= {row, turns[at].row}
+                turns[at], left = replace(turns[at], row=row), left - 1
+        return replace(
+            self, turns=turns if turns != self.turns else [replace(one, burst=None) for one in turns]
+        )
+
 
 class PieceSampler:
     def __init__(self, recipe: Recipe, lookup: PoolLookup) -> None:

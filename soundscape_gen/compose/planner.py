@@ -1,21 +1,33 @@
 """Recipe + pool + a clip's number → its plan."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from soundscape_gen.audio.envelope import frame_samples
-from soundscape_gen.compose.acoustics import draw_acoustics
-from soundscape_gen.compose.arrange import Arrangement, Scene, arrange
-from soundscape_gen.compose.limits import Limits, draw_limits
+from soundscape_gen.compose import balance, feasibility
+from soundscape_gen.compose.arrange import arrange
+from soundscape_gen.compose.limits import Limits
 from soundscape_gen.compose.piece_sampler import ClipPieces, PieceSampler
+from soundscape_gen.compose.plans import plans_of
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
+from soundscape_gen.compose.scene import draw_scene
+from soundscape_gen.compose.scene_kinds import KindOrder
+from soundscape_gen.compose.script import Script
+from soundscape_gen.compose.script_pieces import ScriptError
 from soundscape_gen.compose.speakers import Turn
-from soundscape_gen.compose.sweep import drawing_value, varied, with_value
-from soundscape_gen.compose.timeline import MAX_POLYPHONY, OWN_REPEAT, TOO_LONG, Placed, PlacementError
+from soundscape_gen.compose.sweep import drawing_value, with_value
+from soundscape_gen.compose.timeline import (
+    MAX_POLYPHONY,
+    NO_GAP,
+    OWN_REPEAT,
+    STRICT,
+    SWEEP,
+    TOO_LONG,
+    PlacementError,
+)
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.key import key_times
-from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
-from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
+from soundscape_gen.formats.plan import Plan, clip_id
+from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.rng import Rng
 
@@ -30,6 +42,18 @@ class AttemptsUsedUpError(SoundscapeError):
     """The last attempt at a clip gave a plan, and that was rejected too."""
 
 
+class _Kind:
+    """A kind of scene. A recipe without `scenes` is one, which has no name."""
+
+    def __init__(self, name: str | None, recipe: Recipe, pool: Pool) -> None:
+        values = recipe.sweep.values if recipe.sweep else []
+        self.name, self.variants = name, [(value, with_value(recipe, value)) for value in values]
+        self.recipe = with_value(recipe, drawing_value(recipe)) if values else recipe
+        with _errors_in(name):
+            self.lookup = PoolLookup(pool, recipe)
+        self.sampler = PieceSampler(self.recipe, self.lookup)
+
+
 class Planner:
     """A plan depends on the recipe, the pool and the arguments of the call alone.
 
@@ -38,12 +62,30 @@ class Planner:
     """
 
     def __init__(self, recipe: Recipe, pool: Pool) -> None:
-        self.pool, self.lookup = pool, PoolLookup(pool, recipe)
-        values = recipe.sweep.values if recipe.sweep else []
-        self._variants = [(value, with_value(recipe, value)) for value in values]
-        self.clips_per_scene = len(values) or 1
-        self.recipe = with_value(recipe, drawing_value(recipe)) if values else recipe
-        self._sampler = PieceSampler(self.recipe, self.lookup)
+        self.recipe, self.pool = recipe, pool
+        self.clips_per_scene = len(recipe.sweep.values) if recipe.sweep else 1
+        self._kinds: dict[str | None, _Kind] = {
+            name: _Kind(name, one, pool) for name, one in recipe.kinds().items()
+        }
+        self._kinds = self._kinds or {None: _Kind(None, recipe, pool)}
+        self._order = KindOrder(recipe) if recipe.scenes else None
+        self._script = Script(recipe, self._kinds[None].lookup) if recipe.script else None
+
+    def check(self) -> None:
+        """Raises for what the recipe demands and the pool lacks. Warns of what it only wishes for."""
+        if self._script:
+            feasibility.check_rooms(self.recipe, self._kinds[None].lookup)
+            feasibility.check_sweep(self.recipe, [], self._script.layers())
+            for entry in range(len(self.recipe.script)):
+                self.scene_plans(entry)
+            return
+        with _each_message_once(feasibility.log, balance.log):
+            for kind in self._kinds.values():
+                with _errors_in(kind.name):
+                    feasibility.check_feasible(kind.recipe, kind.lookup)
+        feasibility.check_sweep(
+            self.recipe, [(kind.recipe, kind.lookup) for kind in self._kinds.values()], []
+        )
 
     def plan(self, index: int, rejected: Sequence[str] = ()) -> Plan:
         scene, variant = divmod(index, self.clips_per_scene)
@@ -51,36 +93,48 @@ class Planner:
 
     def scene_plans(self, scene: int, rejected: Sequence[str] = ()) -> list[Plan]:
         """One for each value of the sweep, or else just one."""
-        return self._arranged(scene, self._sampler.pieces(scene), rejected)
+        name, number = self._order[scene] if self._order else (None, scene)
+        kind = self._kinds[name]
+        with _errors_in(name):
+            return self._arranged(kind, scene, number, self._script or kind.sampler.pieces(number), rejected)
 
-    def scripted(self, index: int, piece_ids: Sequence[str]) -> Plan:
+    def in_turn(self, index: int, piece_ids: Sequence[str]) -> Plan:
         """A clip of these pieces of speech in this order, and nothing else. It is as long as they need."""
-        rng, turns = Rng(self.recipe.seed, index, "script"), []
+        kind, rng, turns = self._kinds[None], Rng(self.recipe.seed, index, "script"), []
         for row in map(self.pool.row_of.__getitem__, piece_ids):
             gap = round(self.recipe.speech.gap.draw(rng) * self.pool.frames_per_s)
-            voice = SpeakerPieces([row], self.lookup.speaker_of[row], gender=NONE)
+            voice = SpeakerPieces([row], kind.lookup.speaker_of[row], gender=NONE)
             turns.append(Turn(row, voice, gap, overlap=None, optional=False))
-        return self._arranged(index, ClipPieces(0, turns, [], []), ())[0]
+        return self._arranged(kind, index, index, ClipPieces(0, turns, [], []), ())[0]
 
-    def _arranged(self, number: int, pieces: ClipPieces, rejected: Sequence[str]) -> list[Plan]:
-        recipe, acoustics = self.recipe, draw_acoustics(self.recipe, self.lookup, number)
-        scene = Scene(number, recipe, self.lookup, draw_limits(recipe, acoustics, number), acoustics)
+    def _arranged(
+        self, kind: _Kind, in_split: int, number: int, content: ClipPieces | Script, rejected: Sequence[str]
+    ) -> list[Plan]:
+        recipe, lookup = kind.recipe, kind.lookup
+        scene, clip = draw_scene(recipe, lookup, number), clip_id(in_split * self.clips_per_scene)
+        name = recipe.script[number % len(recipe.script)].name if recipe.script else kind.name
         unwanted: set[int] = set()
         passed, failure = 0, None
         for attempt in range(ATTEMPTS):
-            if unwanted:
-                pieces = pieces.without(
-                    unwanted,
-                    self.lookup,
-                    Rng(recipe.seed, number, attempt, "substitutes"),
-                    one_voice=recipe.format_version >= 2,
-                )
             try:
-                drawn = arrange(scene, pieces, attempt, 1 + _GROWTH * max(0, attempt - _GROW_FROM), unwanted)
-                plans = self._plans(scene, drawn)
+                if isinstance(content, Script):
+                    drawn = content.arrange(scene, attempt, unwanted)
+                else:
+                    if unwanted:
+                        rng = Rng(recipe.seed, number, attempt, "substitutes")
+                        content = content.without(unwanted, lookup, rng, one_voice=recipe.format_version >= 2)
+                    growth = 1 if recipe.strict_duration else 1 + _GROWTH * max(0, attempt - _GROW_FROM)
+                    drawn = arrange(scene, content, attempt, growth, unwanted)
+                plans = plans_of(scene, drawn, in_split, name, kind.variants)
+            except ScriptError as error:
+                failure = f"{error} ({clip})"
+                continue
             except PlacementError as error:
-                failure = error
-                if attempt >= _REPLACE_FROM:
+                failure = _unmet(clip, error, scene.limits)
+                if error.key == STRICT:
+                    assert isinstance(content, ClipPieces)
+                    content = content.shorter(lookup, unwanted, Rng(recipe.seed, number, attempt, "shorter"))
+                elif attempt >= _REPLACE_FROM:
                     unwanted.add(error.row)
                 continue
             if passed == len(rejected):
@@ -88,98 +142,39 @@ class Planner:
             passed, failure = passed + 1, None
             excerpts = (event.excerpt for event in drawn.events)
             unwanted.update(one.row for one in excerpts if one.piece.info.id in rejected[:passed])
-        clip = clip_id(number * self.clips_per_scene)
         if failure:
-            raise SoundscapeError(_unmet(clip, failure, scene.limits))
+            raise SoundscapeError(failure)
         raise AttemptsUsedUpError(f"{clip}: each of its plans had an event that can't be heard.")
 
-    def _plans(self, scene: Scene, drawn: Arrangement) -> list[Plan]:
-        recipe, limits = self.recipe, scene.limits
-        plan = Plan(
-            format_version=recipe.format_version,
-            clip_id=clip_id(scene.number),
-            sample_rate=recipe.audio.sample_rate,
-            samples=drawn.samples,
-            format=recipe.audio.format,
-            bitrate_kbps=self._bitrate(scene.number),
-            target_lufs=limits.lufs,
-            peak_limit_db=limits.true_peak_db,
-            min_snr_db=limits.min_snr_db,
-            threshold_db=recipe.pool.threshold_db,
-            left_out=drawn.left_out,
-            acoustics=scene.acoustics.plan,
-            key_extra=tuple(recipe.key.extra),
-            events=self._events(drawn.events),
-        )
-        if not recipe.sweep:
-            return [plan]
-        plans = []
-        for index, (value, variant) in enumerate(self._variants, start=scene.number * self.clips_per_scene):
-            acoustics = draw_acoustics(variant, self.lookup, scene.number)
-            events = self._events(varied(scene, drawn, recipe.sweep.setting, value, acoustics))
-            mark = Variant(setting=recipe.sweep.setting, value=value, scene=scene.number)
-            plans.append(
-                replace(plan, clip_id=clip_id(index), acoustics=acoustics.plan, variant=mark, events=events)
-            )
-        return plans
 
-    def _bitrate(self, scene: int) -> int:
-        audio = self.recipe.audio
-        if audio.bitrate_kbps.low == audio.bitrate_kbps.high:
-            return round(audio.bitrate_kbps.low)
-        wanted = audio.bitrate_kbps.draw(Rng(self.recipe.seed, scene, "bitrate"))
-        allowed = [
-            rate
-            for rate in mp3_bitrates(audio.sample_rate)
-            if audio.bitrate_kbps.low <= rate <= audio.bitrate_kbps.high
-        ]
-        return min(allowed, key=lambda rate: abs(rate - wanted), default=round(wanted))
+@contextmanager
+def _errors_in(kind: str | None) -> Iterator[None]:
+    """A message starts with its recipe key, so this puts that of a kind of scene before it."""
+    try:
+        yield
+    except SoundscapeError as error:
+        if kind is None or isinstance(error, AttemptsUsedUpError):
+            raise
+        raise SoundscapeError(f"scenes.{kind}.{error}") from error
 
-    def _is_borrowed(self, event: Placed) -> bool:
-        is_burst = event.excerpt.piece.info.layer == "vocal_burst"
-        is_own = self.lookup.speaker_of[event.excerpt.row] == event.speaker
-        return is_burst and not is_own and self.recipe.format_version >= 2
 
-    def _events(self, placed: list[Placed]) -> tuple[PlanEvent, ...]:
-        size = frame_samples(self.pool.sample_rate)
-        numbers: dict[int, str] = {}
-        events = []
-        for one in sorted(placed, key=lambda one: (one.start, not one.bed, one.end)):
-            excerpt, info = one.excerpt, one.excerpt.piece.info
-            speaker_id = (
-                None
-                if one.speaker is None
-                else numbers.setdefault(one.speaker, f"speaker_{len(numbers) + 1}")
-            )
-            events.append(
-                PlanEvent(
-                    source=info.id,
-                    layer=info.layer,
-                    start_sample=one.start * size,
-                    end_sample=one.end * size,
-                    level_db=round(float(one.level_db - excerpt.ducked_db), 2),
-                    gain_db=round(float(excerpt.gain_db(one.level_db)), 2),
-                    offset_sample=excerpt.offset * size,
-                    crossfade_samples=excerpt.crossfade * size,
-                    shape=tuple([(round(frame * size), float(level)) for frame, level in excerpt.shape]),
-                    speaker_id=speaker_id,
-                    borrowed_voice=self._is_borrowed(one),
-                    source_speaker=info.speaker,
-                    checksum=info.checksum,
-                    derivation=info.derivation,
-                    segments=tuple(
-                        [
-                            key_times(
-                                (one.start + first) * size, (one.start + end) * size, self.pool.sample_rate
-                            )
-                            for first, end in excerpt.segments()
-                        ]
-                    ),
-                    origin=info.origin,
-                    labels=info.labels,
-                )
-            )
-        return tuple(events)
+@contextmanager
+def _each_message_once(*logs: logging.Logger) -> Iterator[None]:
+    """Kinds of scene share most keys, and so most warnings."""
+    seen: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_seen = record.getMessage() in seen
+        seen.add(record.getMessage())
+        return not was_seen
+
+    for log in logs:
+        log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        for log in logs:
+            log.removeFilter(is_new)
 
 
 def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
@@ -199,6 +194,13 @@ def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
             f"{TOO_LONG}: {tried}, no sound event was short enough for the clip, and only a steady one is "
             "cut. Lengthen `duration`, or add shorter pieces."
         )
+    causes = {
+        STRICT: "the speech never fitted. Lower speech.turns or speech.gap, or lengthen `duration`",
+        NO_GAP: "the bed found no second to play in. Lengthen `duration`, or ask for fewer events",
+        SWEEP: "no two sounds of different labels lay apart. Add pieces, or lengthen `duration`",
+    }
+    if failure.key in causes:
+        return f"{failure.key}: {tried}, {causes[failure.key]}."
     ways_out = {
         "speech": "shorten speech.overlap, or lower any noise",
         "vocal_burst": "raise vocal_burst.level_db, or lower bed.level_db",

@@ -7,9 +7,11 @@ import numpy as np
 
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import BED_LAYERS, LAYERS, Layer
-from soundscape_gen.pool.by_label import rows_by_value
+from soundscape_gen.pool.by_label import rows_by_value, rows_matching, rows_passing
 from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.rng import Rng
+
+_SPEECH = LAYERS.index("speech")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +28,7 @@ class PoolLookup:
         self.pool = pool
         index = pool.index
         self.frames: list[int] = index["frames"].tolist()
-        self.rows: dict[Layer, list[int]] = {layer: pool.rows(layer).tolist() for layer in LAYERS}
+        self.rows: dict[Layer, list[int]] = _filtered_rows(pool, recipe)
         # The pieces that are left out of `rows`, since they could only play cut, and aren't steady.
         self.too_long: dict[Layer, list[int]] = {}
         for layer, (_, seconds) in length_limits(recipe).items():
@@ -42,12 +44,12 @@ class PoolLookup:
         self.class_of = {
             row: value for classes in self.classes.values() for value, rows in classes.items() for row in rows
         }
-        speech = pool.rows("speech")
+        speech = np.array(self.rows["speech"], int)
         # A piece without a speaker's name counts as a speaker of its own.
         speakers = np.where(index["speaker"] == NONE, -2 - np.arange(len(index)), index["speaker"])
         self.speaker_of: list[int] = speakers.tolist()
-        self.speakers: set[int] = set(speakers[speech].tolist())
-        genders = self._genders(speech, speakers)
+        self.speakers: set[int] = set(speakers[pool.rows("speech")].tolist())
+        genders = self.gender_of = self._genders(pool.rows("speech"), speakers)
         # By language; None is for speech whose language isn't given.
         self.voices: dict[str | None, list[SpeakerPieces]] = {}
         for (language, speaker), rows in _grouped(speech, index["language"], speakers).items():
@@ -69,7 +71,9 @@ class PoolLookup:
         return self.classes[layer][self.class_of[row]] if layer in self.classes else self.rows[layer]
 
     def fits(self, row: int, frames: int) -> bool:
-        return self.frames[row] <= frames or row in self.pool.steady
+        return self.frames[row] <= frames or (
+            row in self.pool.steady and self.pool.index["layer"][row] != _SPEECH
+        )
 
     def substitute(self, like: list[int], unwanted: set[int], rng: Rng) -> int | None:
         """A random one of `like` that isn't unwanted."""
@@ -84,6 +88,18 @@ class PoolLookup:
             if gender != NONE:
                 genders[speaker] = NONE - 1 if speaker in genders else gender
         return genders
+
+
+def _filtered_rows(pool: Pool, recipe: Recipe) -> dict[Layer, list[int]]:
+    rows = {layer: pool.rows(layer).tolist() for layer in LAYERS}
+    for layer in ("speech", "vocal_burst", "sound_event"):
+        rows[layer] = rows_passing(pool, layer, getattr(recipe, layer).filter, f"{layer}.filter")
+    # One filter serves both kinds of bed, so it may well leave none of one.
+    beds = [layer for layer in BED_LAYERS if layer in recipe.bed.kind and rows[layer]]
+    rows |= {layer: rows_matching(pool, layer, recipe.bed.filter) for layer in beds}
+    if beds and not any(rows[layer] for layer in beds):
+        rows_passing(pool, beds[0], recipe.bed.filter, "bed.filter")
+    return rows
 
 
 def balanced_layers(recipe: Recipe) -> dict[Layer, tuple[str, str]]:
@@ -104,7 +120,9 @@ def length_limits(recipe: Recipe) -> dict[Layer, tuple[str, float]]:
         ("sound_event.max_length", recipe.sound_event.max_length.high),
         ("duration", recipe.duration.high),
     )
+    strict: dict[Layer, tuple[str, float]] = {"speech": ("duration", recipe.duration.low)}
     return {
+        **(strict if recipe.strict_duration else {}),
         "sound_event": min(sounds, key=lambda limit: limit[1]),
         "vocal_burst": ("vocal_burst.max_length", recipe.vocal_burst.max_length.high),
     }

@@ -8,7 +8,8 @@ from soundscape_gen.compose.bursts import Burst, ClipBursts
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.samplers import ShuffledSampler, WeightedRoundRobin
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.recipe.schema import MAX_EVENTS, Recipe
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.section import MAX_EVENTS
 from soundscape_gen.rng import Rng
 
 # The share of a turn that another may overlap.
@@ -165,7 +166,7 @@ def draw_turns(
     speech, rate, rng = recipe.speech, lookup.pool.frames_per_s, Rng(recipe.seed, scene, "speech")
     wanted = speech.turns.count(rng)
     least = {"drop": max(1, round(speech.turns.low)), "grow": wanted, "fill": 1}[speech.fit]
-    if speech.fit == "fill":
+    if speech.fit == "fill" and (speech.turns.high or recipe.format_version == 1):
         # Format 1 counts an overlap as drawn, so one that is longer than the pieces never fills the clip.
         wanted = MAX_EVENTS + 1
     order = SpeakerOrder(recipe, sampler, speech.speakers.count(rng))

@@ -16,6 +16,9 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 MIN_SNR = "mix.min_snr_db"
 MAX_POLYPHONY = "mix.max_at_once"
 OWN_REPEAT = "mix.repeats"
+NO_GAP = "bed.pause_for"
+STRICT = "strict_duration"
+SWEEP = "sweep.setting"
 TOO_LONG = "duration"
 
 # Events are filed by the stretches of this length that they reach into, so that placing one in a long
@@ -33,6 +36,10 @@ class Placed:
     speaker: int | None = None
     # For a bed: how its excerpt was cut.
     bed: BedCut | None = None
+    # For a sound event: its place among those that were drawn or listed. Its repeats share it.
+    sound: int | None = None
+    # Samples past the start of its frame, for a time that a script states.
+    shift: int = 0
 
     @property
     def end(self) -> int:
@@ -40,7 +47,9 @@ class Placed:
 
     def later(self, frames: int, level_db: float | None = None) -> "Placed":
         level_db = self.level_db if level_db is None else level_db
-        return Placed(self.excerpt, self.start + frames, level_db, self.speaker, self.bed)
+        return Placed(
+            self.excerpt, self.start + frames, level_db, self.speaker, self.bed, self.sound, self.shift
+        )
 
 
 class PlacementError(Exception):
@@ -93,6 +102,7 @@ class Timeline:
         self.events: list[Placed] = []
         self._energies: list[_Energy] = []
         self._buckets: dict[int, list[int]] = defaultdict(list)
+        self._undo: list[tuple[_Energy, float]] = []
 
     def add(self, event: Placed) -> str | None:
         """None if the event is in; or else the recipe key that keeps it out."""
@@ -125,12 +135,26 @@ class Timeline:
                     return MIN_SNR
                 masked.append((other, rest))
         for other, rest in masked:
+            self._undo.append((other, other.rest))
             other.rest = rest
         for bucket in buckets:
             bucket.append(len(self.events))
         self.events.append(event)
         self._energies.append(new)
         return None
+
+    def add_all(self, events: list[Placed]) -> str | None:
+        """All of them, or none."""
+        count, self._undo = len(self.events), []
+        key = next(filter(None, map(self.add, events)), None)
+        if key:
+            for other, rest in reversed(self._undo):
+                other.rest = rest
+            for added in self._energies[count:]:
+                for at in range(added.start // _BUCKET_FRAMES, added.reach // _BUCKET_FRAMES + 1):
+                    self._buckets[at].pop()
+            del self.events[count:], self._energies[count:]
+        return key
 
     def require(self, event: Placed) -> None:
         if key := self.add(event):

@@ -178,6 +178,8 @@ class Plan:
     left_out: int = 0
     acoustics: Annotated[Acoustics | None, Field(alias="channel")] = None
     variant: Variant | None = None
+    # Its name in the recipe's `scenes`, or that of its entry in the script.
+    scene_kind: str | None = optional(None)
     # The recipe's `key.extra`.
     key_extra: tuple[str, ...] = optional(())
     # In key order.

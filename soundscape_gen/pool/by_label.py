@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.key import LABELS, SEGMENTS
 from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe
-from soundscape_gen.formats.recipe.sources import Filter
+from soundscape_gen.formats.recipe.sources import MEASURES, Filter
 from soundscape_gen.formats.table import plain_name
 from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.pool.index import Pool
@@ -21,6 +21,24 @@ def rows_matching(pool: Pool, layer: Layer, conditions: Filter) -> list[int]:
         passing = {value for value in set(values) if meets(name, value, condition, FORMAT_VERSION)}
         rows = [row for row, value in zip(rows, values, strict=True) if value in passing]
     return rows
+
+
+def rows_passing(pool: Pool, layer: Layer, conditions: Filter, key: str) -> list[int]:
+    """The same, but it raises if the filter under the recipe's `key` leaves none of the layer's pieces."""
+    if (rows := rows_matching(pool, layer, conditions)) or not len(every := pool.rows(layer).tolist()):
+        return rows
+    for name, condition in conditions.items():
+        if rows_matching(pool, layer, {name: condition}):
+            continue
+        values = sorted({value for value in _values(pool, name, every) if value is not None})
+        if not values:
+            hint = f"None of them has a {name}."
+        elif name in MEASURES:
+            hint = f"Theirs is from {values[0]:.2f} to {values[-1]:.2f}."
+        else:
+            hint = suggestion((condition.one_of or [""])[0], [f"{value:.60}" for value in values])
+        raise SoundscapeError(f"{key}.{name}: no {layer} piece passes it. {hint}")
+    raise SoundscapeError(f"{key}: no {layer} piece meets all of its conditions at once. Loosen one.")
 
 
 def _values(pool: Pool, name: str, rows: list[int]) -> Sequence[str | float | None]:

@@ -116,7 +116,7 @@ class Master:
             else:
                 return self._finished(gain_db, heard, decoded=False)
             to_limit = plan.peak_limit_db - _PEAK_MARGIN_DB - heard.true_peak_db
-            to_target = plan.target_lufs - heard.lufs()
+            to_target = plan.target_lufs - heard.lufs() if plan.events else 0
             on_target = abs(to_target) <= _LOUDNESS_TOLERANCE_LU
             # Each encoding moves the peaks a little, so later ones settle for more room.
             at_limit = to_target > 0 and to_limit <= 0.5 + 0.2 * attempt
@@ -130,11 +130,9 @@ class Master:
 
     def _first_gain(self) -> float:
         levels, plan = self._reading.levels, self._plan
-        if not plan.events:
-            return 0.0
         gain_db = 0.0
-        # Twice, since the gain moves the mix against the standard's absolute gate.
-        for _ in range(2):
+        # Twice, since the gain moves the mix against the standard's absolute gate. Noise keeps its level.
+        for _ in range(2 if plan.events else 0):
             gain_db += plan.target_lufs - levels.louder(gain_db).lufs()
         # A little further under, so that the first encoding is seldom in vain.
         most_db = plan.peak_limit_db - _PEAK_MARGIN_DB - 0.1 - levels.true_peak_db

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.audio.encode import library_versions
-from soundscape_gen.compose.feasibility import check_feasible
 from soundscape_gen.compose.planner import Planner
 from soundscape_gen.errors import SoundscapeError, counted, install_hint
 from soundscape_gen.formats.plan import Plan
@@ -71,7 +70,7 @@ def generate(
     pool = pool_of(catalogue, workers, progress)
     resolved = _pinned(catalogue.recipe, pool)
     planner = Planner(resolved, pool)
-    check_feasible(resolved, planner.lookup)
+    planner.check()
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
     about = _about(resolved, pool, indexes, part, stems)
     with writable(folder):

@@ -8,9 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from soundscape_gen.audio.sound import Samples
-from soundscape_gen.compose.feasibility import check_feasible
 from soundscape_gen.compose.planner import Planner
-from soundscape_gen.compose.pool_lookup import PoolLookup
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
@@ -93,7 +91,7 @@ def stream(
         )
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
     pool = pool_of(catalogue, workers, progress=False)
-    check_feasible(catalogue.recipe, PoolLookup(pool, catalogue.recipe))
+    Planner(catalogue.recipe, pool).check()
     if find_spec("torch"):
         from torch.utils.data import IterableDataset
 

@@ -4,7 +4,6 @@ import pytest
 
 import soundscape_gen as sg
 from soundscape_gen.compose import piece_sampler
-from soundscape_gen.compose.feasibility import check_feasible
 from soundscape_gen.compose.samplers import BalancedSampler
 from tests.recordings import lines, planner, sound, write_layer, write_lines
 
@@ -97,7 +96,7 @@ def test_what_stands_in_the_way_is_said(tmp_path, caplog):
     table = write_sources(tmp_path) / "sound_event/metadata.jsonl"
     write_lines(table, [row | {"class": "unknown"} if n < 2 else row for n, row in enumerate(lines(table))])
     made = planner(tmp_path, {"sound_event.count": 4}, RECIPE)
-    check_feasible(made.recipe, made.lookup)
+    made.check()
     assert "2 sound_event pieces without a class won't play" in caplog.text
     assert "owl has only 1 piece" in caplog.text
 

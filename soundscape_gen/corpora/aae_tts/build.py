@@ -114,7 +114,7 @@ def _render(essay: Essay, voices: Mapping[bool, PiperVoice], folder: Path) -> di
         raise SoundscapeError(
             f"{essay.id}, {name}: its speech came out unusable. Reword it, or change the voice."
         )
-    plan = Planner(catalogue.recipe, pool).scripted(0, ids)
+    plan = Planner(catalogue.recipe, pool).in_turn(0, ids)
     audio = f"audio/{essay.id}.mp3"
     with atomic_writer(folder / audio) as file:
         Master(Mixer(plan, pool.store)).write(file)

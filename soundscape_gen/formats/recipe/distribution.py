@@ -42,6 +42,15 @@ class Distribution:
             yield self.draw(rng)
         yield last
 
+    def at_least(self, least: int) -> Any:
+        """As a recipe writes it, with lower values raised to `least`."""
+        if self.low >= least:
+            return self.spec
+        if self.weights:
+            raised = {value: weight for value, weight in self.weights.items() if value > least}
+            return {"choice": {least: sum(w for v, w in self.weights.items() if v <= least), **raised}}
+        return {"uniform": [least, max(least, math.floor(self.high))]}
+
     def count(self, rng: Rng) -> int:
         if self.weights or self.normal or self.low == self.high:
             return round(self.draw(rng))

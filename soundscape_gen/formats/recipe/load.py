@@ -12,7 +12,7 @@ from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.flags import SUFFIXES, read_flagged
 from soundscape_gen.formats.recipe.plain_yaml import MAX_BYTES, MAX_DEPTH, dump_yaml, parse_yaml
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.formats.recipe.section import UnknownKeyError
+from soundscape_gen.formats.recipe.section import first_fault
 from soundscape_gen.formats.recipe.sources import BUILTIN
 from soundscape_gen.formats.uaap import LAYERS
 from soundscape_gen.paths import local_path
@@ -71,7 +71,7 @@ def load_recipe(
     try:
         return Recipe.model_validate(data)
     except ValidationError as error:
-        key, problem = _explain(error)
+        key, problem = first_fault(error)
         if any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in settings):
             raise SoundscapeError(f"{key}: {problem}") from error
         line = lines.get(key) or lines.get(key.rpartition(".")[0])
@@ -183,21 +183,3 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
         data[section] = dict(data[section]) if isinstance(data.get(section), dict) else {}
         data = data[section]
     data[last] = value
-
-
-def _explain(error: ValidationError) -> tuple[str, str]:
-    """The dotted key and the cause of the first fault."""
-    fault = error.errors()[0]
-    place = [str(part)[:80] for part in fault["loc"] if part != "[key]"]
-    cause = fault.get("ctx", {}).get("error")
-    if isinstance(cause, UnknownKeyError):
-        place.append(cause.key[:80])
-    if isinstance(cause, ValueError):
-        problem = str(cause)
-    elif fault["type"] == "missing":
-        problem = "this key is needed"
-    elif fault["type"] in ("model_type", "dict_type"):
-        problem = f"expected keys and values, not {fault['input']!r:.60}"
-    else:
-        problem = f"{fault['msg'].replace('Input should be', 'expected')}, not {fault['input']!r:.60}"
-    return ".".join(place) or "the top level", problem if problem.endswith(("?", ".")) else f"{problem}."

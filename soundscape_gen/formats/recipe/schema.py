@@ -4,21 +4,31 @@ from functools import reduce
 from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from soundscape_gen.errors import suggestion
 from soundscape_gen.formats.key import EVENT_FIELDS, LABELS, SEGMENTS
 from soundscape_gen.formats.recipe.distribution import Distribution, Within, positive_weights
-from soundscape_gen.formats.recipe.section import Section, UnknownKeyError, later_keys, setting
-from soundscape_gen.formats.recipe.sources import ROW_FIELDS, SourceConfig, Texts
+from soundscape_gen.formats.recipe.scenes import SceneKind
+from soundscape_gen.formats.recipe.script import ScriptEntry
+from soundscape_gen.formats.recipe.section import (
+    MAX_CLIP_S,
+    MAX_EVENTS,
+    InnerKeyError,
+    Section,
+    UnknownKeyError,
+    first_fault,
+    later_keys,
+    setting,
+)
+from soundscape_gen.formats.recipe.sources import MEASURES, ROW_FIELDS, Filter, SourceConfig, Texts
 from soundscape_gen.formats.table import plain_name
 from soundscape_gen.formats.uaap import LAYERS, Layer
 from soundscape_gen.languages import format_1_language_code, language_code
+from soundscape_gen.rng import fraction
 
 # The latest format of recipes, and of the plans and splits that they give. All earlier ones are read too.
 FORMAT_VERSION = 2
-MAX_CLIP_S = 4 * 3600
-MAX_EVENTS = 10_000
 SNR_CAP_DB = 60
 
 AudioFormat = Literal["mp3", "wav", "flac"]
@@ -44,6 +54,7 @@ def _own_spelling(name: str) -> str:
 
 # A label, or any column of a source.
 LabelName = Annotated[str, AfterValidator(_own_spelling)]
+_FILTER = "Conditions on its pieces' labels, columns, `length` and `sustain`."
 _BALANCE = "`class`, or another label or column: each of its values plays equally often"
 
 
@@ -108,6 +119,7 @@ class SpeechSettings(Section):
     overlap_share: Share = setting(0.25, "The share of changes of speaker at which the turns overlap.")
     overlap: Pause = setting({"uniform": [0.4, 1.5]}, "Seconds of overlap; at most 80% of either turn.")
     level_db: Level = setting(0, "The level of each turn.")
+    filter: Filter = setting({}, _FILTER, since=2)
 
     @field_validator("languages", mode="before", json_schema_input_type=_Weights | list[str])
     @classmethod
@@ -130,6 +142,7 @@ class VocalBurstSettings(Section):
     gap: Pause = setting({"uniform": [0.1, 0.6]}, "Seconds between the turn and the burst.")
     max_length: Length = setting(5, "In seconds. A longer burst is cut if it is steady, or else not used.")
     level_db: Level = setting({"uniform": [-4, 0]}, "The level of each burst.")
+    filter: Filter = setting({}, _FILTER, since=2)
     balance: LabelName | None = setting(None, f"{_BALANCE}, as far as the voices allow.", since=2)
 
 
@@ -140,6 +153,11 @@ class SoundEventSettings(Section):
     per_minute: Annotated[Distribution, Within(0, 120)] = setting(0, "Further events, for each minute.")
     max_length: Length = setting(10, "In seconds. A longer event is cut if it is steady, or else not used.")
     level_db: Level = setting({"uniform": [-10, 3]}, "The level of each event.")
+    times: Annotated[Distribution, Within(1, 20, whole=True)] = setting(
+        1, "How often each sound plays in a row. Each time is an event.", since=2
+    )
+    gap: Pause = setting({"uniform": [0.2, 0.8]}, "Seconds between those times.", since=2)
+    filter: Filter = setting({}, _FILTER, since=2)
     balance: LabelName | None = setting(None, f"{_BALANCE}.", since=2)
 
 
@@ -158,6 +176,16 @@ class BedSettings(Section):
     crossfade: Pause = setting(1, "Seconds of crossfade where it loops.")
     duck_db: Annotated[Distribution, Within(0, 40)] = setting(0, "How far it dips under speech.")
     duck_ramp: Length = setting(0.25, "Seconds that the dip takes, before and after a turn.")
+    start: Annotated[Distribution, Within(0, MAX_CLIP_S)] = setting(
+        0, "Seconds into its stretch at which it starts.", since=2
+    )
+    length: Annotated[Distribution, Within(1, MAX_CLIP_S)] = setting(
+        MAX_CLIP_S, "The most seconds that it lasts.", since=2
+    )
+    pause_for: list[Literal["speech", "sound_event"]] = setting(
+        [], "It stops for these, and then goes on as another event.", since=2
+    )
+    filter: Filter = setting({}, _FILTER, since=2)
     balance: LabelName | None = setting(None, f"{_BALANCE}, within each kind of bed.", since=2)
 
     @field_validator("kind", mode="before", json_schema_input_type=_Weights)
@@ -190,8 +218,20 @@ class NoiseSettings(Section):
     colour: NoiseColour = setting("pink", "Its spectrum: white, pink or brown.")
 
 
+_FORMAT_1_SWEEPS = ("bed.level_db", "bed.duck_db", "speech.overlap", "room.rt60", "noise.level_db")
+
+
 class SweepSettings(Section):
-    setting: Literal["bed.level_db", "bed.duck_db", "speech.overlap", "room.rt60", "noise.level_db"]
+    setting: Literal[
+        "bed.level_db",
+        "bed.duck_db",
+        "speech.overlap",
+        "room.rt60",
+        "noise.level_db",
+        "sound_event.count",
+        "sound_event.level_db",
+        "sound_event.order",
+    ]
     values: Annotated[list[float], Field(min_length=1, max_length=50)]
 
 
@@ -242,6 +282,7 @@ class Recipe(Section):
     duration: Annotated[Distribution, Within(0.5, MAX_CLIP_S)] = setting(
         {"uniform": [10, 60]}, "Seconds. A clip grows rather than cut speech short."
     )
+    strict_duration: bool = setting(False, "Choose speech that fits, so that no clip grows.", since=2)
     audio: AudioSettings = setting({}, "The clips' files.")
     master: MasterSettings = setting({}, "One gain for each whole clip.")
     split: str = setting("test", "The split's name in the dataset card.", pattern=r"^\w+$", max_length=100)
@@ -266,6 +307,12 @@ class Recipe(Section):
     room: RoomSettings = setting({}, "Reverberation: synthetic, or from a source of the layer `room`.")
     telephone: TelephoneSettings = setting({}, "A telephone's band.")
     noise: NoiseSettings = setting({}, "Background noise.")
+    scenes: dict[str, SceneKind] = setting(
+        {}, "Kinds of scene, each with a `weight` and the keys that it changes.", since=2
+    )
+    script: list[ScriptEntry] = setting(
+        [], "Clips whose events are listed, in place of drawn scenes.", since=2
+    )
     sweep: SweepSettings | None = setting(None, "Make each scene once for each of `values` of one `setting`.")
     mix: MixSettings = setting({}, "Limits on what sounds together.")
     key: KeySettings = setting({}, "What the keys hold besides UAAP's fields.", since=2)
@@ -332,12 +379,16 @@ class Recipe(Section):
 
     @field_validator("sweep")
     @classmethod
-    def _values_allowed(cls, sweep: SweepSettings | None) -> SweepSettings | None:
+    def _values_allowed(cls, sweep: SweepSettings | None, info: ValidationInfo) -> SweepSettings | None:
         if sweep:
             section, key = sweep.setting.split(".")
             kind: Any = cls.model_fields[section].annotation
+            if info.data.get("format_version") == 1 and sweep.setting not in _FORMAT_1_SWEEPS:
+                raise ValueError(f"format 1 can't sweep {sweep.setting}. Add the line `format_version: 2`")
+            # The order is no key: 0 is as drawn, and 1 swapped.
+            limits = Within(0, 1, whole=True) if key == "order" else kind.model_fields[key].metadata[0]
             for value in sweep.values:
-                kind.model_fields[key].metadata[0].parse(value)
+                limits.parse(value)
             if len(set(sweep.values)) < len(sweep.values):
                 raise ValueError("a value is listed twice")
         return sweep
@@ -350,6 +401,14 @@ class Recipe(Section):
                     f"{'.'.join(path)} is no key of format {self.format_version}. "
                     f"Add the line `format_version: {FORMAT_VERSION}`"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _scenes_are_recipes(self) -> Self:
+        if self.scenes and self.script:
+            raise InnerKeyError("script", "it takes the place of drawn scenes, so leave out `scenes`")
+        if self.scenes and not self.kinds():
+            raise InnerKeyError("scenes", "at least one weight must be above 0")
         return self
 
     @model_validator(mode="after")
@@ -368,10 +427,39 @@ class Recipe(Section):
                         )
         return self
 
+    def kinds(self) -> dict[str, "Recipe"]:
+        """For each kind of scene that occurs, the recipe as it changes it, with a seed of its own."""
+        if not self.scenes:
+            return {}
+        plain, sections = self.written(), [name for name, value in self if isinstance(value, Section)]
+        kinds = {}
+        for name, kind in self.scenes.items():
+            try:
+                # Its sources are checked against the columns of all kinds together.
+                changed = kind.applied_to(plain, sections) | {
+                    "sources": {},
+                    "seed": int(fraction(self.seed, name) * 2**31),
+                }
+                kinds[name] = Recipe.model_validate(changed).model_copy(update={"sources": self.sources})
+            except ValidationError as error:
+                key, problem = first_fault(error)
+                raise InnerKeyError(f"scenes.{name}.{key}", problem) from None
+            except InnerKeyError as error:
+                raise InnerKeyError(f"scenes.{name}.{error.key}", str(error)) from None
+        return {name: recipe for name, recipe in kinds.items() if self.scenes[name].weight}
+
     def deciding_labels(self) -> dict[str, str]:
         """The labels and columns by which pieces are drawn, each with a key that names it."""
         balanced = ("bed", "vocal_burst", "sound_event")
-        return {name: f"{key}.balance" for key in balanced if (name := getattr(self, key).balance)}
+        filters = {key: getattr(self, key).filter for key in ("speech", *balanced)}
+        for number, entry in enumerate(self.script):
+            filters |= {f"script.{number}.events.{at}": one.filter for at, one in enumerate(entry.events)}
+        found = {
+            name: f"{key}.filter" for key, names in filters.items() for name in names if name not in MEASURES
+        }
+        for kind, recipe in self.kinds().items():
+            found = {name: f"scenes.{kind}.{key}" for name, key in recipe.deciding_labels().items()} | found
+        return found | {name: f"{key}.balance" for key in balanced if (name := getattr(self, key).balance)}
 
     def named_labels(self) -> dict[str, str]:
         """Those, and the ones that go into the keys. Some source must have each."""

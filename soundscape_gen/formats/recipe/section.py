@@ -3,17 +3,44 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from soundscape_gen.errors import suggestion
 
+MAX_CLIP_S = 4 * 3600
+MAX_EVENTS = 10_000
 
-class UnknownKeyError(ValueError):
+
+class InnerKeyError(ValueError):
+    """`key` leads to the fault from the section that finds it."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+class UnknownKeyError(InnerKeyError):
     def __init__(self, key: str, known: list[str], path: str | None = None) -> None:
-        """`path` leads to the key from the section that raises this, if it lies deeper."""
-        super().__init__(f"unknown key. {suggestion(key, known)}")
-        self.key = path or key
+        super().__init__(path or key, f"unknown key. {suggestion(key, known)}")
+
+
+def first_fault(error: ValidationError) -> tuple[str, str]:
+    """Its dotted key, and its cause."""
+    fault = error.errors()[0]
+    place = [str(part)[:80] for part in fault["loc"] if part != "[key]"]
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, InnerKeyError):
+        place.append(cause.key[:80])
+    if isinstance(cause, ValueError):
+        problem = str(cause)
+    elif fault["type"] == "missing":
+        problem = "this key is needed"
+    elif fault["type"] in ("model_type", "dict_type"):
+        problem = f"expected keys and values, not {fault['input']!r:.60}"
+    else:
+        problem = f"{fault['msg'].replace('Input should be', 'expected')}, not {fault['input']!r:.60}"
+    return ".".join(place) or "the top level", problem if problem.endswith(("?", ".")) else f"{problem}."
 
 
 class Section(BaseModel):

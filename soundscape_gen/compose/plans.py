@@ -1,0 +1,107 @@
+"""From an arranged scene, in frames, to its plans, in samples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from soundscape_gen.audio.envelope import frame_samples
+from soundscape_gen.compose.acoustics import draw_acoustics
+from soundscape_gen.compose.scene import Arrangement, Scene
+from soundscape_gen.compose.sweep import varied
+from soundscape_gen.compose.timeline import Placed
+from soundscape_gen.formats.key import key_times
+from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
+from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
+from soundscape_gen.rng import Rng
+
+
+def plans_of(
+    scene: Scene, drawn: Arrangement, number: int, kind: str | None, variants: Sequence[tuple[float, Recipe]]
+) -> list[Plan]:
+    """One for each value of the sweep, or else just one. `number` counts the scenes of the whole split."""
+    recipe, limits = scene.recipe, scene.limits
+    plan = Plan(
+        format_version=recipe.format_version,
+        clip_id=clip_id(number),
+        sample_rate=recipe.audio.sample_rate,
+        samples=drawn.samples,
+        format=recipe.audio.format,
+        bitrate_kbps=_bitrate(recipe, scene.number),
+        target_lufs=limits.lufs,
+        peak_limit_db=limits.true_peak_db,
+        min_snr_db=limits.min_snr_db,
+        threshold_db=recipe.pool.threshold_db,
+        left_out=drawn.left_out,
+        acoustics=scene.acoustics.plan,
+        scene_kind=kind,
+        key_extra=tuple(recipe.key.extra),
+        events=_events(scene, drawn.events),
+    )
+    if not recipe.sweep:
+        return [plan]
+    plans = []
+    for index, (value, variant) in enumerate(variants, start=number * len(variants)):
+        acoustics = draw_acoustics(variant, scene.lookup, scene.number)
+        events = _events(scene, varied(scene, drawn, value, acoustics))
+        mark = Variant(setting=recipe.sweep.setting, value=value, scene=number)
+        plans.append(
+            replace(plan, clip_id=clip_id(index), acoustics=acoustics.plan, variant=mark, events=events)
+        )
+    return plans
+
+
+def _bitrate(recipe: Recipe, scene: int) -> int:
+    audio = recipe.audio
+    if audio.bitrate_kbps.low == audio.bitrate_kbps.high:
+        return round(audio.bitrate_kbps.low)
+    wanted = audio.bitrate_kbps.draw(Rng(recipe.seed, scene, "bitrate"))
+    allowed = [
+        rate
+        for rate in mp3_bitrates(audio.sample_rate)
+        if audio.bitrate_kbps.low <= rate <= audio.bitrate_kbps.high
+    ]
+    return min(allowed, key=lambda rate: abs(rate - wanted), default=round(wanted))
+
+
+def _is_borrowed(scene: Scene, event: Placed) -> bool:
+    is_burst = event.excerpt.piece.info.layer == "vocal_burst"
+    is_own = scene.lookup.speaker_of[event.excerpt.row] == event.speaker
+    return is_burst and not is_own and scene.recipe.format_version >= 2
+
+
+def _events(scene: Scene, placed: list[Placed]) -> tuple[PlanEvent, ...]:
+    rate = scene.recipe.audio.sample_rate
+    size = frame_samples(rate)
+    numbers: dict[int, str] = {}
+    events = []
+    for one in sorted(placed, key=lambda one: (one.start, one.shift, not one.bed, one.end)):
+        excerpt, info, start = one.excerpt, one.excerpt.piece.info, one.start * size + one.shift
+        speaker_id = (
+            None if one.speaker is None else numbers.setdefault(one.speaker, f"speaker_{len(numbers) + 1}")
+        )
+        events.append(
+            PlanEvent(
+                source=info.id,
+                layer=info.layer,
+                start_sample=start,
+                end_sample=start + excerpt.frames * size,
+                level_db=round(float(one.level_db - excerpt.ducked_db), 2),
+                gain_db=round(float(excerpt.gain_db(one.level_db)), 2),
+                offset_sample=excerpt.offset * size,
+                crossfade_samples=excerpt.crossfade * size,
+                shape=tuple([(round(frame * size), float(level)) for frame, level in excerpt.shape]),
+                speaker_id=speaker_id,
+                borrowed_voice=_is_borrowed(scene, one),
+                source_speaker=info.speaker,
+                checksum=info.checksum,
+                derivation=info.derivation,
+                segments=tuple(
+                    [
+                        key_times(start + first * size, start + end * size, rate)
+                        for first, end in excerpt.segments()
+                    ]
+                ),
+                origin=info.origin,
+                labels=info.labels,
+            )
+        )
+    return tuple(events)

@@ -1,0 +1,159 @@
+"""Clips that follow a script. What it states is kept exactly or refused; what it leaves open is drawn."""
+
+import math
+from collections.abc import Set
+from dataclasses import replace
+
+from soundscape_gen.audio.envelope import frame_samples
+from soundscape_gen.compose.beds import BedCut, draw_bed, trimmed
+from soundscape_gen.compose.excerpts import at_most
+from soundscape_gen.compose.length import EDGE_FRAMES, clip_samples
+from soundscape_gen.compose.limits import PeakCeiling
+from soundscape_gen.compose.pool_lookup import PoolLookup
+from soundscape_gen.compose.scene import Arrangement, Scene, covered
+from soundscape_gen.compose.script_pieces import ScriptError, ScriptPieces, Slot, slot_of
+from soundscape_gen.compose.timeline import MAX_POLYPHONY, MIN_SNR, OWN_REPEAT, Placed, Timeline
+from soundscape_gen.formats.recipe.distribution import Distribution
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.uaap import BED_LAYERS, Layer
+from soundscape_gen.rng import Rng
+
+_LAYER_ORDER = ("speech", "vocal_burst", "music", "ambience", "sound_event")
+_BED_OFFSETS = 20
+_OWN_OVERLAP = "speaker"
+_CAUSES = {
+    MIN_SNR: "it, or an event that it sounds with, would be under mix.min_snr_db. "
+    "Change a level_db or a start, or lower that floor",
+    MAX_POLYPHONY: "more events would sound at once than mix.max_at_once allows. Raise that, or move it",
+    OWN_REPEAT: "it would overlap its own repeat. Move it",
+    _OWN_OVERLAP: "its speaker would overlap themselves. Move it, or give it another `speaker`",
+}
+
+
+class Script:
+    def __init__(self, recipe: Recipe, lookup: PoolLookup) -> None:
+        self._entries = recipe.script
+        self._slots = [
+            [
+                slot_of(f"script.{number}.events.{place}", event, lookup, recipe.seed)
+                for place, event in enumerate(entry.events)
+            ]
+            for number, entry in enumerate(recipe.script)
+        ]
+
+    def layers(self) -> list[list[Layer]]:
+        return [[slot.layer for slot in slots] for slots in self._slots]
+
+    def arrange(self, scene: Scene, attempt: int, unwanted: Set[int]) -> Arrangement:
+        """Raises ScriptError."""
+        recipe, pool = scene.recipe, scene.lookup.pool
+        turn, number = divmod(scene.number, len(self._entries))
+        entry, slots = self._entries[number], self._slots[number]
+        rng, size = Rng(recipe.seed, scene.number, attempt, "script"), frame_samples(pool.sample_rate)
+        duration_s = (entry.duration or recipe.duration).draw(Rng(recipe.seed, scene.number, "duration"))
+        samples, may_grow = (
+            clip_samples(recipe, duration_s, 0),
+            not (entry.duration or recipe.strict_duration),
+        )
+        pieces, chosen = ScriptPieces(scene.lookup, unwanted, repeats=recipe.mix.repeats), {}
+        # Named pieces first, so that no drawn one takes their speaker's name.
+        for place in sorted(range(len(slots)), key=lambda at: (_rank(slots[at]), not slots[at].event.source)):
+            event = slots[place].event
+            start = _sample_at(event.start.draw(rng), pool.sample_rate) if event.start else None
+            length = round(event.length.draw(rng) * pool.frames_per_s) if event.length else None
+            left = math.inf if may_grow else (samples - (start or 0)) // size
+            if (length or 1) > left:
+                raise ScriptError(f"{slots[place].key}: it would end after the clip. Lengthen `duration`.")
+            row, person = pieces.choose(slots[place], turn + attempt, length or left, rng)
+            chosen[place] = row, person, start, length
+        if may_grow:
+            ends = (
+                -(-(start or 0) // size)
+                + (length or (EDGE_FRAMES if slots[place].layer in BED_LAYERS else scene.lookup.frames[row]))
+                for place, (row, _, start, length) in chosen.items()
+            )
+            samples = clip_samples(recipe, duration_s, max(ends, default=0))
+        placing = _Placing(scene, samples, rng)
+        # Events with a time of their own come first, but for beds, which are ducked under all speech.
+        for place in sorted(chosen, key=lambda at: (slots[at].layer in BED_LAYERS, chosen[at][2] is None)):
+            placing.add(slots[place], place, *chosen[place])
+        return Arrangement(samples, placing.timeline.frames, placing.timeline.events)
+
+
+def _rank(slot: Slot) -> int:
+    return _LAYER_ORDER.index(slot.layer)
+
+
+def _sample_at(seconds: float, sample_rate: int) -> int:
+    """Rounded up, because a key rounds a start down."""
+    return math.ceil(round(seconds * sample_rate, 6))
+
+
+class _Placing:
+    def __init__(self, scene: Scene, samples: int, rng: Rng) -> None:
+        self._scene, self._samples, self._rng = scene, samples, rng
+        self._size = frame_samples(scene.recipe.audio.sample_rate)
+        self.timeline: Timeline = scene.timeline(samples)
+        self._speech: list[Placed] = []
+        self._ceiling: PeakCeiling | None = None
+        self._voiced: dict[int | None, list[tuple[int, int]]] = {}
+
+    def add(
+        self, slot: Slot, place: int, row: int, person: int | None, start: int | None, length: int | None
+    ) -> None:
+        """`start` is in samples, and `length` in frames."""
+        recipe, piece, rng = self._scene.recipe, self._scene.lookup.pool.piece(row), self._rng
+        settings = recipe.bed if slot.layer in BED_LAYERS else getattr(recipe, slot.layer)
+        levels: Distribution = slot.event.level_db or settings.level_db
+        if slot.layer in BED_LAYERS:
+            start = start if start is not None or length else 0
+            cut = self._bed(slot, row, length or (self._samples - (start or 0)) // self._size)
+        else:
+            cut, excerpt = (
+                None,
+                at_most(row, piece, length or len(piece.plain), recipe.pool.threshold_db, rng),
+            )
+        last = self._samples // self._size - (cut.frames if cut else excerpt.frames)
+        for level_db in levels.tries(rng, last=levels.low if cut else levels.high):
+            frame, shift = (rng.integer(0, last), 0) if start is None else divmod(start, self._size)
+            if cut:
+                cut = replace(cut, start=frame)
+                excerpt = cut.excerpt(covered(self._speech))
+            if not slot.event.level_db and slot.layer != "speech":
+                self._ceiling = self._ceiling or PeakCeiling(self.timeline, self._speech, self._scene.limits)
+                level_db = self._ceiling.level_db(excerpt, level_db)
+            sound = place if slot.layer == "sound_event" else None
+            if not (key := self._try(Placed(excerpt, frame, level_db, person, cut, sound, shift))):
+                return
+        at_s = (frame * self._size + shift) / recipe.audio.sample_rate
+        raise ScriptError(f"{slot.key} ({piece.info.id} at {at_s:g} s): {_CAUSES[key or MIN_SNR]}.")
+
+    def _try(self, event: Placed) -> str | None:
+        start, end = (frame * self._size + event.shift for frame in (event.start, event.end))
+        spans = self._voiced.setdefault(event.speaker, [])
+        if any(start < other_end and other_start < end for other_start, other_end in spans):
+            return _OWN_OVERLAP
+        if key := self.timeline.add(event):
+            return key
+        if event.speaker is not None:
+            spans.append((start, end))
+        if event.excerpt.piece.info.layer == "speech":
+            self._speech.append(event)
+        return None
+
+    def _bed(self, slot: Slot, row: int, frames: int) -> BedCut:
+        """A stretch that is audible at both ends. At a stated level it isn't ducked."""
+        recipe, rng = self._scene.recipe, self._rng
+        cut = draw_bed(recipe, self._scene.lookup.pool, row, range(frames), rng)
+        cut = replace(cut, start=0, frames=frames, duck_db=0 if slot.event.level_db else cut.duck_db)
+        spare = len(cut.piece.plain) - frames
+        if spare < 0:
+            cut = replace(cut, crossfade=cut.crossfade or len(cut.piece.plain) // 10)
+        for _ in range(_BED_OFFSETS):
+            if (audible := trimmed(cut, recipe.pool.threshold_db)) and audible.frames == frames:
+                return cut
+            cut = replace(cut, offset=rng.integer(0, spare if spare >= 0 else len(cut.piece.plain) - 1))
+        raise ScriptError(
+            f"{slot.key}: each stretch of {cut.piece.info.id} of that length starts or ends in a pause. "
+            "Change its `length`."
+        )
