@@ -83,8 +83,8 @@ def _result(query: Query, answer: Answer | None, embedder: Embedder, log: Proble
     if answer is None or not (text := without_thinking(answer.given)):
         return QueryResult(query, None, "unanswered")
     if query.choices:
-        if (choice := choice_in(text, query.choices)) is None:
-            log.add("unparsed", answer.where, f"it is none of {', '.join(query.choices)}.")
+        if (choice := choice_in(text, query.choices, query.question)) is None:
+            log.add("unparsed", answer.where, f"it commits to none of {', '.join(query.choices)}.")
             return QueryResult(query, text, "unparsed")
         right = choice == choice_in(query.reference_answer, query.choices)
         return QueryResult(query, text, "correct" if right else "wrong", float(right))

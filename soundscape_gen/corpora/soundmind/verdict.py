@@ -3,69 +3,66 @@
 import re
 from collections.abc import Iterator
 
+from soundscape_gen.scoring.commitment import Mention, committed_answer, marked_answer
+
 LABEL_NAMES = ("not-entailed", "entailed")
 
-_WORD = "entailed"
-_BARE = {"0": 0, "1": 1, "false": 0, "true": 1}
-# Spaces, any Unicode hyphen, Markdown: whatever is neither a letter nor the end of a clause.
-_GAP = r"(?:[^\w.,;:!?]|_){0,8}"
-_NEGATION = re.compile(
-    rf"(?:(?<![a-z])(?:not|non|un|never|cannot)|n['’]t){_GAP}(?:(?:be|[a-z]{{2,12}}ly){_GAP}){{0,2}}\Z"
+_BARE = {"0": "0", "1": "1", "false": "0", "true": "1"}
+# The noun also names the task, as in "this is about entailment", so it needs a cue.
+_LABEL = re.compile(
+    r"entail(?:ed|s)?\b|(?:(?<=\bno )|(?<=\bnot\W)|(?<=\bnon\W)|(?<=\bis )|(?<=\bis an )|^)entailment\b(?! \w)"
 )
-_NEGATION_WITHIN = 50
-_COLON = re.compile(r"""answer[\s*_`"']{0,8}[:：][\s*_`]*""")
-_ANSWER_WITHIN = 300
+# Spaces or any Unicode hyphen: whatever is neither a letter nor the end of a clause.
+_GAP = r"[^\w.,;:!?]{0,8}"
+_BETWEEN = (
+    r"be|been|being|to|an?|[a-z]{2,12}ly|always|quite|even|therefore|thus|in fact|at all|seems?|appears?|"
+    r"said|considered|(?:think|believe|say|conclude)(?: that)?(?: (?!not\b)[\w']+){1,4}"
+)
+_NEGATION = re.compile(
+    rf"(?:(?<![a-z])(?:not(?! only)|non?|un|never|cannot|fails?|no way|hardly|far from)|n't){_GAP}"
+    rf"(?:(?:{_BETWEEN}){_GAP}){{0,4}}\Z"
+    r"|\b(?:nothing|none|neither|no premises?|(?:false|wrong|incorrect|not true|not the case)(?: to say)? that)\b"
+    r"(?:(?! (?:and|but|so|because)\b)[\w' ])*\Z"
+)
+_NEGATION_WITHIN = 70
+_ANSWERED = re.compile(r"\s*[:=]\s*(?:(no|false|0)|yes|true|1)\b")
+_USUAL_ENDINGS = {"\nanswer: entailed.": 1, "\nanswer: not entailed.": 0}
 
 
 def verdict(reply: str) -> int | None:
-    """The last `<answer>…</answer>` or `Answer: …` that holds a label, or else the last label mentioned.
-
-    A reply whose answer tags hold no label has no verdict, whatever it mentioned on the way.
-    """
-    text = _lower(reply)
-    if (stated := _stated(text)) is not None:
-        return stated
-    if (bare := _bare(text)) is not None:
-        return bare
-    at = text.rfind(_WORD)
-    return None if at < 0 or "</answer>" in text else _label_at(text, at)
+    """The label that is last marked as the answer, or else the one that the reply asserts or concludes."""
+    # Every reference text is read on each run, and nearly all end like this.
+    ending = reply[-40:].rstrip().lower()
+    if (usual := _USUAL_ENDINGS.get(ending[ending.rfind("\n") :])) is not None:
+        return usual
+    return _label(committed_answer(_lower(reply), _mentions))
 
 
 def stated_verdict(reply: str) -> int | None:
     """The verdict, only where it is marked as the answer."""
-    return _stated(_lower(reply))
+    return _label(marked_answer(_lower(reply), _mentions)[1])
+
+
+def _label(answer: str | None) -> int | None:
+    return None if answer is None else int(answer)
 
 
 def _lower(reply: str) -> str:
     """Only ASCII letters, which are all that matter here: it takes a third less time."""
-    return reply.encode(errors="replace").lower().decode()
+    text = reply.encode(errors="replace").lower().decode()
+    return text.rpartition("</think>")[2] if "<answer>" not in text else text
 
 
-def _stated(text: str) -> int | None:
-    for answer in _marked_answers(text):
-        if (at := answer.find(_WORD)) >= 0:
-            return _label_at(answer, at)
-        if (bare := _bare(answer)) is not None:
-            return bare
-    return None
-
-
-def _marked_answers(text: str) -> Iterator[str]:
-    """From the last to the first. Each ends where the next begins, so the work is linear."""
-    at = end = len(text)
-    while (at := text.rfind("answer", 0, at)) >= 0:
-        if at and text.startswith("<answer>", at - 1):
-            yield text[at + len("answer>") : end].partition("</answer>")[0]
-            end = at
-        elif colon := _COLON.match(text, at, end):
-            line = text[colon.end() : min(end, colon.end() + _ANSWER_WITHIN)]
-            yield line.removesuffix("\n").replace("not\n", "not ").partition("\n")[0]
-            end = at
-
-
-def _bare(text: str) -> int | None:
-    return _BARE.get(text.strip(" \t\r\n*_`.\"'")) if len(text) < 40 else None
-
-
-def _label_at(text: str, at: int) -> int:
-    return 0 if _NEGATION.search(text, max(0, at - _NEGATION_WITHIN), at) else 1
+def _mentions(sentence: str) -> Iterator[Mention]:
+    if bare := _BARE.get(sentence.strip(" .")):
+        yield Mention(bare, 0, len(sentence), incidental=True)
+    for label in _LABEL.finditer(sentence) if "entail" in sentence else ():
+        start, is_entailed = label.start(), True
+        # Twice, for "it isn't not-entailed".
+        for _ in range(2):
+            if negation := _NEGATION.search(sentence, max(0, start - _NEGATION_WITHIN), start):
+                start, is_entailed = negation.start(), not is_entailed
+        if (answered := _ANSWERED.match(sentence, label.end())) and answered[1]:
+            is_entailed = not is_entailed
+        # "Premise one entails…" may be a step on the way, where "entailed" is the label itself.
+        yield Mention(str(int(is_entailed)), start, label.end(), incidental=label[0] != "entailed")
