@@ -34,8 +34,7 @@ def count_languages(scene: AudibleScene) -> Iterator[Fact]:
 def speech_overlap(scene: AudibleScene) -> Iterator[Fact]:
     pairs = list(combinations(scene.turns, 2))
     for one, other in pairs:
-        shared_s = min(one.end_s, other.end_s) - max(one.start_s, other.start_s)
-        if one.clear and other.clear and shared_s >= scene.margin_s:
+        if one.clear and other.clear and _longest_overlap_s(one, other) >= scene.margin_s:
             yield Fact("yes", [one, other])
     if pairs and all(turn.clear for turn in scene.turns) and all(scene.are_apart(*pair) for pair in pairs):
         yield Fact("no", scene.turns)
@@ -45,7 +44,10 @@ def sound_overlap(scene: AudibleScene) -> Iterator[Fact]:
     """A yes rests on the sound's onset, since its tail may be too faint to notice under speech."""
     for sound in scene.sounds:
         for turn in scene.turns:
-            if turn.clear and turn.start_s + scene.margin_s <= sound.start_s <= turn.end_s - scene.margin_s:
+            margin_s = scene.margin_s
+            if turn.clear and any(
+                start + margin_s <= sound.start_s <= end - margin_s for start, end in turn.segments
+            ):
                 yield Fact("yes", [sound, turn], (sound.name,), (sound,))
         if scene.turns and all(scene.are_apart(sound, turn) for turn in scene.turns):
             yield Fact("no", [sound], (sound.name,), (sound,))
@@ -69,8 +71,8 @@ def words_order(scene: AudibleScene) -> Iterator[Fact]:
 
 
 def who_bursts(scene: AudibleScene) -> Iterator[Fact]:
-    """A burst is not in its speaker's own voice, so it must follow their turn with nobody in between."""
-    firsts = [next(turn for turn in scene.turns if turn.speaker == one) for one in scene.speakers]
+    """A laugh says little of a voice, so it must also follow its speaker's turn with nobody in between."""
+    firsts = [scene.first_turn(speaker) for speaker in scene.speakers]
     if len(firsts) < 2 or any(b.start_s - a.start_s < scene.margin_s for a, b in pairwise(firsts)):
         return
     bursts = [event for event in scene.events if event.layer == "vocal_burst"]
@@ -79,7 +81,7 @@ def who_bursts(scene: AudibleScene) -> Iterator[Fact]:
         return
     for burst in bursts:
         own = [t for t in scene.turns if t.speaker == burst.speaker and t.end_s <= burst.start_s]
-        if not (own and burst.clear and scene.is_distinct(burst)):
+        if not (own and burst.has_own_voice and burst.clear and scene.is_distinct(burst)):
             continue
         others = (turn for turn in scene.turns if turn.speaker != burst.speaker)
         if not any(t.end_s > own[-1].end_s - scene.margin_s and t.start_s < burst.end_s for t in others):
@@ -106,16 +108,33 @@ def place_of_sound(scene: AudibleScene) -> Iterator[Fact]:
 
 
 def speaker_returns(scene: AudibleScene) -> Iterator[Fact]:
+    for sound in scene.sounds:
+        turn = next((one for one in scene.changes if one.start_s > sound.start_s - scene.margin_s), None)
+        # Before the first words, the change to the first speaker could be meant.
+        if turn and scene.turns[0].start_s + scene.margin_s <= sound.start_s <= turn.start_s - scene.margin_s:
+            answer, evidence = _has_spoken(scene, turn)
+            yield Fact(answer, [sound, *evidence], (sound.name,), (sound,))
+
+
+def speaker_replies(scene: AudibleScene) -> Iterator[Fact]:
+    for turn in scene.turns:
+        reply = next((one for one in scene.changes if one.start_s > turn.start_s), None)
+        if reply and reply.start_s >= turn.end_s and (quote := scene.quote(turn)):
+            answer, evidence = _has_spoken(scene, reply)
+            yield Fact(answer, [turn, *evidence], (quote,), (turn,))
+
+
+def speaks_again(scene: AudibleScene) -> Iterator[Fact]:
+    """Somebody speaks after the sound, so that it takes more than noticing the end of the talk."""
     for sound in scene.sounds if len(scene.speakers) > 1 else ():
-        turns = _next_speech(scene, sound)
-        earlier = [turn for turn in scene.turns if turn.start_s + scene.margin_s <= sound.start_s]
-        if not earlier or len({turn.speaker for turn in turns}) != 1:
-            continue
-        own = [turn for turn in scene.turns if turn.speaker == turns[0].speaker]
-        if own[0] in earlier:
-            yield Fact("yes", [own[0], sound, *turns], (sound.name,), (sound,))
-        elif own[0].start_s >= sound.start_s + scene.margin_s:
-            yield Fact("no", [*earlier, sound, *turns], (sound.name,), (sound,))
+        later = [turn for turn in scene.turns if turn.end_s >= sound.start_s + scene.margin_s]
+        for turn in scene.turns if later else ():
+            if not (scene.precedes(turn, sound) and (quote := scene.quote(turn))):
+                continue
+            if own := [one for one in later if one.speaker == turn.speaker]:
+                yield Fact("yes", [turn, sound, own[0]], (quote, sound.name), (turn, sound))
+            elif all(scene.precedes(one, sound) for one in scene.turns if one.speaker == turn.speaker):
+                yield Fact("no", [turn, sound, *later], (quote, sound.name), (turn, sound))
 
 
 def speakers_between(scene: AudibleScene) -> Iterator[Fact]:
@@ -139,3 +158,14 @@ def _next_speech(scene: AudibleScene, sound: Heard) -> list[Heard]:
     until_s = later[0].start_s + scene.margin_s
     turns = [turn for turn in scene.turns if turn.end_s > sound.start_s and turn.start_s < until_s]
     return turns if all(turn.clear for turn in turns) else []
+
+
+def _has_spoken(scene: AudibleScene, turn: Heard) -> tuple[str, list[Heard]]:
+    """Whether the turn's speaker has had an earlier one, and the turns that show it."""
+    if (first := scene.first_turn(turn.speaker)) is not turn:
+        return "yes", [first, turn]
+    return "no", scene.turns[: scene.turns.index(turn) + 1]
+
+
+def _longest_overlap_s(one: Heard, other: Heard) -> float:
+    return max(min(a[1], b[1]) - max(a[0], b[0]) for a in one.segments for b in other.segments)

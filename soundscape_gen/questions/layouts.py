@@ -32,6 +32,7 @@ Minor premise is "{minor}".
 Conclusion is "{conclusion}".
 
 Your task is to decide if the conclusion is 'entailed' (true of the recording) or 'not-entailed' (false)"""
+_IN_ANNOTATION = {"annotation_question": "user_content", "annotation_answer": "answer"}
 _MAJOR = "Something happens if and only if it can be heard in the recording"
 
 
@@ -41,33 +42,35 @@ def write_entailments(
     """Write a folder for each item of one clip, and yield its line of metadata.jsonl."""
     first = None
     for item_id, question in numbered:
-        label = int(question.claimed == question.fact.answer)
-        text, answer = _entailment_text(question), _explanation(question, label)
-        names = f"{item_id}/question.wav", f"{item_id}/answer_{label}.wav"
-        annotation = {"user_content": text, "answer": answer, "label": label, "id": item_id}
-        about = {
-            "clip_id": clip.key["clip_id"],
-            "template": question.template.name,
-            "hop_count": question.template.hops,
-            "evidence": _evidence(clip, question),
+        row = entailment_row(clip, item_id, question, is_spoken=voice is not None)
+        annotation = {
+            _IN_ANNOTATION.get(name, name): row[name] for name in row if not name.endswith("file_name")
         }
-        write_atomically(folder / item_id / ANNOTATION, json_document(annotation | about))
+        write_atomically(folder / item_id / ANNOTATION, json_document(annotation))
         if first:
-            _link(first, folder / names[0])
+            _link(first, folder / row["question_file_name"])
         else:
-            _write_wav(first := folder / names[0], clip.array(), clip.sample_rate)
+            _write_wav(first := folder / row["question_file_name"], clip.array(), clip.sample_rate)
         if voice:
-            spoken = voice.say(answer)
-            _write_wav(folder / names[1], spoken.samples, spoken.sample_rate)
-        yield {
-            "id": item_id,
-            "question_file_name": names[0],
-            "answer_file_name": names[1] if voice else None,
-            "annotation_question": text,
-            "annotation_answer": answer,
-            "label": label,
-            **about,
-        }
+            spoken = voice.say(row["annotation_answer"])
+            _write_wav(folder / row["answer_file_name"], spoken.samples, spoken.sample_rate)
+        yield row
+
+
+def entailment_row(clip: Clip, item_id: str, question: Question, *, is_spoken: bool) -> Row:
+    label = int(question.claimed == question.fact.answer)
+    return {
+        "id": item_id,
+        "question_file_name": f"{item_id}/question.wav",
+        "answer_file_name": f"{item_id}/answer_{label}.wav" if is_spoken else None,
+        "annotation_question": entailment_text(question),
+        "annotation_answer": _explanation(question, label),
+        "label": label,
+        "clip_id": clip.key["clip_id"],
+        "template": question.template.name,
+        "hop_count": question.template.hops,
+        "evidence": _evidence(clip, question),
+    }
 
 
 def write_debate(clip: Clip, questions: Iterable[Question], folder: Path, split: Path, audio: str) -> Row:
@@ -82,7 +85,7 @@ def write_debate(clip: Clip, questions: Iterable[Question], folder: Path, split:
         {
             "query_id": f"{clip_id}_{number}",
             "query_type": question.template.name,
-            "query": _query_text(question),
+            "query": query_text(question),
             "hop_count": question.template.hops,
             "requires_acoustic_cues": True,
             "difficulty": difficulty_of(question.template.hops),
@@ -105,7 +108,7 @@ def write_debate(clip: Clip, questions: Iterable[Question], folder: Path, split:
     }
 
 
-def _query_text(question: Question) -> str:
+def query_text(question: Question) -> str:
     template = question.template
     sentences = [
         question.part and f"{_scope(question)}.",
@@ -116,7 +119,7 @@ def _query_text(question: Question) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _entailment_text(question: Question) -> str:
+def entailment_text(question: Question) -> str:
     return _ENTAILMENT.format(
         major=f"{_MAJOR}. {question.template.convention}".rstrip(". "),
         minor=_scope(question),
@@ -140,7 +143,7 @@ def _explanation(question: Question, label: int) -> str:
 
 def _happens(event: Heard) -> str:
     if event.layer != "speech":
-        return f"there is the sound “{event.name}”"
+        return f"there is {event.name}"
     return f"speaker {event.speaker} speaks {ENGLISH_NAMES.get(event.language or '', '')}".rstrip()
 
 

@@ -8,9 +8,11 @@ from functools import cached_property
 from itertools import pairwise
 
 from soundscape_gen.formats.key import KEY_LABELS
-from soundscape_gen.formats.plan import Plan
+from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.formats.uaap import Layer
-from soundscape_gen.formats.words import UNSPACED_LANGUAGES, words
+from soundscape_gen.formats.words import words
+from soundscape_gen.questions.similar_sounds import are_alike, is_telling
+from soundscape_gen.questions.wording import quotations, sound_name, sound_phrase
 
 # Two moments are told apart only if they lie this far apart.
 MARGIN_S = 0.5
@@ -20,13 +22,6 @@ MIN_LEVEL_DB = -25.0
 # A longer clip is asked about in parts, since its sounds recur and its counts run high.
 LONGEST_WHOLE_S = 120
 _PART_S = range(45, 76)
-_QUOTED_WORDS = range(3, 11)
-_ALIKE_SHARE = 0.25
-_STEM_LETTERS = 4
-_VAGUE = """a an and are as at be being by can each for from has heard in into is it its of on one once or
-over that the then there this three times to twice two while with audio background clip noise recording sound
-sounds synthesised synthesized"""
-_VAGUE_WORDS = frozenset(_VAGUE.split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +39,26 @@ class Heard:
     # Pieces whose sources name no speaker may well be of one person.
     has_known_speaker: bool
     clear: bool
+    # Where it is active. An event of format 1 has one segment.
+    segments: tuple[tuple[float, float], ...]
+    sound_class: str | None
+    # Of a burst: it was recorded from the person to whom the key gives it.
+    has_own_voice: bool
 
     @property
     def name(self) -> str:
-        """Its text as a question quotes it."""
-        return self.text.rstrip(". ")
+        """What a question calls a sound or a burst."""
+        if self.layer == "vocal_burst":
+            return f"the vocal sound “{sound_name(self.text)}”"
+        return sound_phrase(self.text)
 
     @cached_property
     def words(self) -> list[str]:
         return words(self.text, self.language)
 
-    @cached_property
-    def stems(self) -> set[str]:
-        return {word[:_STEM_LETTERS] for word in self.words if word not in _VAGUE_WORDS}
-
     def is_like(self, other: "Heard") -> bool:
-        return len(self.stems & other.stems) >= _ALIKE_SHARE * min(len(self.stems), len(other.stems))
+        is_same_class = self.sound_class is not None and self.sound_class == other.sound_class
+        return is_same_class or are_alike(sound_name(self.text), other.text)
 
 
 @dataclass(frozen=True)
@@ -87,9 +86,23 @@ class AudibleScene:
             return []
         return list(dict.fromkeys(turn.speaker for turn in self.turns))
 
+    @cached_property
+    def changes(self) -> list[Heard]:
+        """The turns with which another speaker takes over, up to the first that leaves that in doubt."""
+        found = []
+        for last, turn in pairwise(self.turns if self.speakers else ()):
+            if turn.start_s < last.start_s + self.margin_s or turn.end_s < last.end_s + self.margin_s:
+                break
+            if turn.speaker != last.speaker:
+                found.append(turn)
+        return found
+
+    def first_turn(self, speaker: int | None) -> Heard:
+        return next(turn for turn in self.turns if turn.speaker == speaker)
+
     def is_distinct(self, event: Heard) -> bool:
         rivals = (other for other in self.events if other is not event and other.layer != "speech")
-        return bool(event.stems) and not any(map(event.is_like, rivals))
+        return is_telling(sound_name(event.text)) and not any(map(event.is_like, rivals))
 
     def precedes(self, first: Heard, second: Heard) -> bool:
         return first.end_s + self.margin_s <= second.start_s
@@ -98,14 +111,13 @@ class AudibleScene:
         return self.precedes(one, other) or self.precedes(other, one)
 
     def quote(self, turn: Heard) -> str | None:
-        """The turn's first words, if no other turn has them."""
-        if turn.language in UNSPACED_LANGUAGES:
-            quote = turn.text[: 2 * _QUOTED_WORDS[-1]]
-        else:
-            quote = " ".join(turn.text.split()[: _QUOTED_WORDS[-1]])
-        said = words(quote, turn.language)
-        is_shared = any(" ".join(said) in " ".join(other.words) for other in self.turns if other is not turn)
-        return None if is_shared or len(said) < _QUOTED_WORDS[0] else quote.rstrip(".,;:。，")
+        """Its first whole sentence or clause that no other turn has."""
+        others = [" ".join(other.words) for other in self.turns if other is not turn]
+        for quote in quotations(turn.text, turn.language):
+            said = " ".join(words(quote, turn.language))
+            if not any(said in other for other in others):
+                return quote
+        return None
 
 
 def scenes_of(plan: Plan, clip: int) -> Iterator[AudibleScene]:
@@ -138,10 +150,24 @@ def scenes_of(plan: Plan, clip: int) -> Iterator[AudibleScene]:
                 speaker=speakers.get(event.speaker_id),
                 has_known_speaker=event.source_speaker is not None,
                 clear=is_inside and is_audible,
+                segments=event.segments or ((start_s, end_s),),
+                sound_class=event.label("class"),
+                has_own_voice=event.layer == "vocal_burst" and _has_own_voice(event, plan),
             )
             events.append(heard)
         part = (int(max(0, low)), math.ceil(min(high, plan.duration_s))) if cuts else None
         yield AudibleScene(clip, part, margin_s, tuple(events))
+
+
+def _has_own_voice(burst: PlanEvent, plan: Plan) -> bool:
+    if plan.format_version >= 2:
+        return not burst.borrowed_voice
+    turns = (
+        event for event in plan.events if event.layer == "speech" and event.speaker_id == burst.speaker_id
+    )
+    return burst.source_speaker is not None and {turn.source_speaker for turn in turns} == {
+        burst.source_speaker
+    }
 
 
 def _cuts(plan: Plan, margin_s: float) -> list[int]:

@@ -23,7 +23,8 @@ class Template:
 
     def claiming(self, answer: str, names: tuple[str, ...]) -> str:
         wording = self.claim if isinstance(self.claim, str) else self.claim[answer == "no"]
-        return wording.format(*names, answer=answer)
+        claim = wording.format(*names, answer=answer)
+        return claim[0].upper() + claim[1:]
 
 
 TEMPLATES = (
@@ -52,61 +53,85 @@ TEMPLATES = (
         "sound_overlap",
         2,
         facts.sound_overlap,
-        "Does the sound “{0}” overlap with someone's speech?",
-        ("The sound “{0}” overlaps with someone's speech", "The sound “{0}” overlaps with nobody's speech"),
+        "Does {0} overlap with someone's speech?",
+        ("{0} overlaps with someone's speech", "{0} overlaps with nobody's speech"),
     ),
     Template(
         "sound_order",
         2,
         facts.sound_order,
-        "Is the sound “{0}” heard before or after the sound “{1}”?",
-        "The sound “{0}” is heard {answer} the sound “{1}”",
+        "Is {0} heard before or after {1}?",
+        "{0} is heard {answer} {1}",
     ),
     Template(
         "words_order",
         2,
         facts.words_order,
-        "Are the words “{0}” spoken before or after the sound “{1}”?",
-        "The words “{0}” are spoken {answer} the sound “{1}”",
+        "Are the words “{0}” spoken before or after {1}?",
+        "The words “{0}” are spoken {answer} {1}",
     ),
     Template(
         "who_bursts",
         2,
         facts.who_bursts,
-        "Which speaker makes the vocal sound “{0}”?",
-        "The vocal sound “{0}” is made by {answer}",
-        f"{_NUMBERING} A vocal sound belongs to whoever has just spoken.",
+        "Which speaker makes {0}?",
+        "{0} is made by {answer}",
+        _NUMBERING,
     ),
     Template(
         "language_after",
         2,
         facts.language_after,
-        "In which language is the first speech after the sound “{0}”?",
-        "The first speech after the sound “{0}” is in {answer}",
+        "In which language is the first speech after {0}?",
+        "The first speech after {0} is in {answer}",
     ),
     Template(
         "place_of_sound",
         3,
         facts.place_of_sound,
-        "Among the three sounds “{0}”, “{1}” and “{2}”, in which place does “{0}” come?",
-        "Among the three sounds “{0}”, “{1}” and “{2}”, “{0}” comes {answer}",
+        "Is {0} heard first, second or third, compared with {1} and {2}?",
+        "{0}, compared with {1} and {2}, comes {answer}",
     ),
     Template(
         "speaker_returns",
         3,
         facts.speaker_returns,
-        "Take the first person to speak after the sound “{0}”. Had they spoken before that sound began?",
+        "Listen for the first change of speaker after {0} begins. "
+        "Has the person who takes over spoken before?",
         (
-            "The first person to speak after the sound “{0}” had spoken before that sound began",
-            "The first person to speak after the sound “{0}” had not spoken before that sound began",
+            "At the first change of speaker after {0} begins, the person who takes over has spoken before",
+            "At the first change of speaker after {0} begins, "
+            "the person who takes over has not spoken before",
+        ),
+    ),
+    Template(
+        "speaker_replies",
+        3,
+        facts.speaker_replies,
+        "Listen for the first change of speaker after the words “{0}”. "
+        "Has the person who takes over spoken before?",
+        (
+            "At the first change of speaker after the words “{0}”, "
+            "the person who takes over has spoken before",
+            "At the first change of speaker after the words “{0}”, "
+            "the person who takes over has not spoken before",
+        ),
+    ),
+    Template(
+        "speaks_again",
+        3,
+        facts.speaks_again,
+        "Does the person who says “{0}” speak at any time after {1} begins?",
+        (
+            "The person who says “{0}” speaks at some time after {1} begins",
+            "The person who says “{0}” never speaks after {1} begins",
         ),
     ),
     Template(
         "speakers_between",
         3,
         facts.speakers_between,
-        "How many different people speak between the sound “{0}” and the later sound “{1}”?",
-        "The number of different people who speak between the sound “{0}” and the later sound “{1}” "
-        "is exactly {answer}",
+        "How many different people speak between {0} and, later, {1}?",
+        "The number of different people who speak between {0} and, later, {1} is exactly {answer}",
     ),
 )

@@ -1,6 +1,9 @@
+from functools import cache
+
 import pytest
 
 import soundscape_gen as sg
+from soundscape_gen.questions import layouts, run
 from tests.recordings import sound
 
 RATE = 8_000
@@ -37,8 +40,9 @@ def pieces():
             yield piece("speech", 10 * number + take, 1.2 + 0.3 * take, speaker=speaker, **labels)
     for number, (description, seconds) in enumerate(SOUNDS.items()):
         yield piece("sound_event", 100 + number, seconds, description=description)
-    for number, name in enumerate(("laugh", "cough", "sigh")):
-        yield piece("vocal_burst", 200 + number, 0.4, vocal_burst=name)
+    # Format 1 gives a burst to anybody, so a few are in their speaker's own voice and most are borrowed.
+    for number, (name, speaker) in enumerate(zip(("laugh", "cough", "sigh") * 2, LANGUAGES, strict=True)):
+        yield piece("vocal_burst", 200 + number, 0.4, vocal_burst=name, speaker=speaker)
 
 
 @pytest.fixture(scope="session")
@@ -53,3 +57,21 @@ def make_scenes(tmp_path_factory):
 @pytest.fixture(scope="session")
 def scenes(make_scenes):
     return make_scenes(200)
+
+
+@pytest.fixture(scope="session")
+def corpus_of(tmp_path_factory):
+    """Each split's questions, written once. SoundMind's audio is left out: test_run.py listens to it."""
+
+    @cache
+    def write(split, layout):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(
+                run, "write_entailments", lambda clip, numbered, *_: (row(clip, *one) for one in numbered)
+            )
+            return sg.questions(split, tmp_path_factory.mktemp("questions"), layout=layout)
+
+    def row(clip, item_id, question):
+        return layouts.entailment_row(clip, item_id, question, is_spoken=False)
+
+    return write

@@ -1,12 +1,14 @@
 import math
 import re
 from collections import Counter, defaultdict
+from functools import cache
 from itertools import pairwise
 
 import pytest
 
-import soundscape_gen as sg
 from soundscape_gen.questions import run
+from soundscape_gen.questions.layouts import entailment_text, query_text
+from soundscape_gen.split.layout import read_plans
 
 
 @pytest.fixture(scope="module")
@@ -15,14 +17,29 @@ def other_scenes(make_scenes):
     return make_scenes(200, seed=1)
 
 
-def asked(split, folder, layout):
+def written(corpus):
     """(template, text, answer) of each question."""
-    corpus = sg.questions(split, folder, layout=layout)
-    if layout == "soundmind":
+    if corpus.name == "soundmind":
         return [(item.extra["template"], item.question, item.label) for item in corpus]
     return [(query.query_type, query.question, query.reference_answer) for query in corpus]
 
 
+def asked(split, layout):
+    """The same, without writing a corpus."""
+    questions = run.ask(plans_of(split), layout, seed=0)
+    if layout == "soundmind":
+        return [
+            (one.template.name, entailment_text(one), one.claimed == one.fact.answer) for one in questions
+        ]
+    return [(one.template.name, query_text(one), one.fact.answer) for one in questions]
+
+
+@cache
+def plans_of(split):
+    return list(read_plans(split))
+
+
+@cache
 def features(text):
     words = re.findall(r"“.*?”|\w+", text)
     return {text, *words, *pairwise(words), *enumerate(words)}
@@ -51,20 +68,19 @@ def lead_over_chance(training, test):
 
 @pytest.mark.parametrize("layout", ["soundmind", "iq2-qa"])
 def test_answers_are_balanced_and_a_guesser_of_the_text_stays_at_chance(
-    layout, scenes, other_scenes, tmp_path
+    layout, scenes, other_scenes, corpus_of
 ):
-    test = asked(scenes, tmp_path / "test", layout)
+    test = written(corpus_of(scenes, layout))
+    assert test == asked(scenes, layout)
     counts = defaultdict(Counter)
     for template, _, answer in test:
         counts[template][answer] += 1
     assert all(len(own) > 1 and len(set(own.values())) == 1 for own in counts.values())
     assert len(test) > 1000
-    assert abs(lead_over_chance(asked(other_scenes, tmp_path / "training", layout), test)) < 2.5
+    assert abs(lead_over_chance(asked(other_scenes, layout), test)) < 2.5
 
 
-def test_without_balancing_the_same_guesser_wins(scenes, other_scenes, tmp_path, monkeypatch):
+def test_without_balancing_the_same_guesser_wins(scenes, other_scenes, monkeypatch):
     monkeypatch.setitem(run._BALANCES, "iq2-qa", lambda questions, stream: list(questions))
-    training, test = (
-        asked(split, tmp_path / split.parent.name, "iq2-qa") for split in (other_scenes, scenes)
-    )
+    training, test = (asked(split, "iq2-qa") for split in (other_scenes, scenes))
     assert lead_over_chance(training, test) > 5

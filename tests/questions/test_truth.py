@@ -1,11 +1,10 @@
 """Each answer, worked out again from nothing but the question's words and the published key."""
 
 import re
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 
-import soundscape_gen as sg
 from soundscape_gen.questions.templates import TEMPLATES
 from tests.recordings import lines
 
@@ -54,9 +53,19 @@ def true_answer(kind, text, key):
         edges = (("start_time", "end_time"), ("start_time", "start_time"), ("end_time", "start_time"))
         return [next(turn for turn in turns if turn[own] > named[0][its]) for own, its in edges]
 
-    def had_spoken(turn):
-        own = [one for one in turns if one["speaker_id"] == turn["speaker_id"]]
-        return "yes" if own[0]["start_time"] < named[0]["start_time"] else "no"
+    def returns(after_s):
+        """Whether a speaker takes over when they begin, or when the last one stops."""
+        for edge in ("start_time", "end_time"):
+            pairs = pairwise(sorted(turns, key=lambda turn: turn[edge]))
+            turn = next(
+                b for a, b in pairs if a["speaker_id"] != b["speaker_id"] and b["start_time"] >= after_s
+            )
+            own = [one for one in turns if one["speaker_id"] == turn["speaker_id"]]
+            yield "no" if own[0] is turn else "yes"
+
+    def speaks_again():
+        last_s = max(turn["end_time"] for turn in turns if turn["speaker_id"] == named[0]["speaker_id"])
+        return yes_no(last_s - named[1]["start_time"])
 
     def between(start, end):
         assert order(*named) == "before"
@@ -81,7 +90,9 @@ def true_answer(kind, text, key):
         "place_of_sound": lambda: ("first", "second", "third")[
             [order(named[0], other) for other in named[1:3]].count("after")
         ],
-        "speaker_returns": lambda: agreed(map(had_spoken, next_turns())),
+        "speaker_returns": lambda: agreed(returns(named[0]["start_time"])),
+        "speaker_replies": lambda: agreed(returns(named[0]["end_time"])),
+        "speaks_again": speaks_again,
         "speakers_between": lambda: agreed(
             [between("end_time", "start_time"), between("start_time", "end_time")]
         ),
@@ -108,6 +119,11 @@ def split(request, make_scenes):
 
 
 def assert_evidence(cited, named, key, plan):
+    bursts = [plan["events"][key["events"].index(event)] for event in named if event["type"] == "vocal_burst"]
+    for burst in bursts:
+        assert (
+            len({e["source_speaker"] for e in plan["events"] if e["speaker_id"] == burst["speaker_id"]}) == 1
+        )
     assert {key["events"].index(event) for event in named} <= {one["event"] for one in cited} != set()
     for one in cited:
         event = key["events"][one["event"]]
@@ -119,9 +135,9 @@ def by_clip(path):
     return {row["clip_id"]: row for row in lines(path)}
 
 
-def test_each_short_answer_is_true_of_the_key(split, tmp_path):
+def test_each_short_answer_is_true_of_the_key(split, corpus_of):
     keys, plans = by_clip(split / "answers.jsonl"), by_clip(split / "plans.jsonl")
-    corpus = sg.questions(split, tmp_path, layout="iq2-qa")
+    corpus = corpus_of(split, "iq2-qa")
     assert len(corpus) > 50
     for query in corpus:
         key = keys[query.debate.debate_id]
@@ -137,9 +153,9 @@ def test_each_short_answer_is_true_of_the_key(split, tmp_path):
         assert all(query.question.startswith("Only the part of the recording from") for query in corpus)
 
 
-def test_each_label_and_each_explanation_is_true_of_the_key(split, tmp_path):
+def test_each_label_and_each_explanation_is_true_of_the_key(split, corpus_of):
     keys, plans = by_clip(split / "answers.jsonl"), by_clip(split / "plans.jsonl")
-    corpus = sg.questions(split, tmp_path, layout="soundmind")
+    corpus = corpus_of(split, "soundmind")
     assert len(corpus) > 50
     for item in corpus:
         key, kind = keys[item.extra["clip_id"]], item.extra["template"]
