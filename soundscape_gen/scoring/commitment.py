@@ -43,7 +43,8 @@ _NOT_ASSERTED = re.compile(
 _ONLY_NAMED = re.compile(r"\s*(?:means\b|would (?:mean|require|need)\b|only if\b|(?:is|was) tempting\b)")
 _CONDITION = re.compile(r"\b(?:if|unless|otherwise|had|were)\b.*\bwould\b")
 _UNKNOWN = re.compile(
-    r"(?:\bnot|n't|\bunable to|\bimpossible to|\bhard to|cannot) (?:say|tell|know|sure)\b|\b(?:may|might) or (?:may|might)\b"
+    r"(?:\bnot|n't|\bunable to|\bimpossible to|\bhard to|cannot) (?:say|tell|know|sure)\b"
+    r"|\b(?:may|might) or (?:may|might)\b"
 )
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot|n't|\bnever|cannot|\b(?:more|less|fewer) than|\bat (?:least|most))"
@@ -125,7 +126,8 @@ def _marked(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _sentences(text: str) -> list[str]:
-    plain = _DECORATION.sub("", _LIST_ITEM.sub("", text).replace("’", "'")).replace("_", " ")
+    unnumbered, items = _LIST_ITEM.subn("", text)
+    plain = _DECORATION.sub("", (unnumbered if items > 1 else text).replace("’", "'")).replace("_", " ")
     plain = re.sub(r"[.\n]\s*or\b", " or", plain)
     return [" ".join(sentence.split()) for sentence in _SENTENCE.findall(plain)]
 

@@ -123,7 +123,7 @@ def test_a_judge_that_always_fails_gives_no_figure(key, judged, chat, tmp_path):
     models = {"a": ONE, "b": REFERENCES}
     ranking = sg.compare("iq2-qa", key, models, judge="small", endpoint=chat.url, html=tmp_path / "a.html")
     tests = [test for test in ranking.tests if test.figure == "judge_score"]
-    assert [(test.difference, test.significant) for test in tests] == [(None, False)] * 3
+    assert [(test.difference, test.significant) for test in tests] == [(None, False)] * 6
     assert "n/a" in sg.format_result(ranking)
 
 

@@ -12,6 +12,7 @@ from soundscape_gen.corpora.corpus import OnItem, Scoring
 from soundscape_gen.corpora.dataset import dataset_of
 from soundscape_gen.corpora.iq2_qa import ENTRY, offline
 from soundscape_gen.corpora.iq2_qa.cards import QueryCards
+from soundscape_gen.corpora.iq2_qa.chance import GENERIC_ANSWER, earned
 from soundscape_gen.corpora.iq2_qa.debates import Debate, Query, read_debates
 from soundscape_gen.corpora.iq2_qa.results import QueryResult, judged, score_queries
 from soundscape_gen.corpora.iq2_qa.task import TASK
@@ -121,7 +122,7 @@ class Iq2Qa:
         return self._score(answers, log, scoring, on_item)
 
     def baselines(self, scoring: Scoring) -> dict[str, Score]:
-        """It repeats the question, or gives the most common short answer of the question's type."""
+        """Both give the most common short answer. For prose, one repeats the question and one a paragraph."""
         usual: defaultdict[object, Counter[str]] = defaultdict(Counter)
         for query in self:
             usual[query.query_type, query.choices][query.reference_answer] += 1
@@ -129,8 +130,14 @@ class Iq2Qa:
         def guess(query: Query) -> str:
             return usual[query.query_type, query.choices].most_common(1)[0][0]
 
-        answers = {q.id: Answer("baseline", guess(q) if q.choices else q.question, None) for q in self}
-        return {"deaf baseline": self._score(answers, ProblemLog(), scoring, None)}
+        def scored(prose: str | None) -> Score:
+            answers = {
+                q.id: Answer("baseline", guess(q) if q.choices else prose or q.question, None) for q in self
+            }
+            return self._score(answers, ProblemLog(), scoring, None)
+
+        generic = {} if all(query.choices for query in self) else {"generic baseline": scored(GENERIC_ANSWER)}
+        return {"deaf baseline": scored(None), **generic}
 
     def _score(
         self, answers: Mapping[str, Answer], log: ProblemLog, scoring: Scoring, on_item: OnItem | None
@@ -152,7 +159,14 @@ class Iq2Qa:
             judged_share = 1 - len(failed) / max(1, asked)
             method |= {"judge": scoring.judge.model, "judge_rubric": RUBRIC_VERSION}
             counts |= {"judged": asked - len(failed), "judge_failed": len(failed)}
-        parts = {result.item.id: result.parts(judged_share) for result in results}
+        parts = {
+            result.item.id: {
+                "skill": (own - chance, 1 - chance),
+                **result.parts(judged_share),
+                "chance": (chance, 1),
+            }
+            for result, (own, chance) in zip(results, earned(results, embedder), strict=True)
+        }
         figures = tuple(parts[self.queries[0].id])
         if on_item:
             for result in results:
@@ -165,7 +179,7 @@ class Iq2Qa:
             method=method,
             counts=counts,
             figure_names=figures,
-            ranked_by=figures,
+            ranked_by=tuple(name for name in figures if name != "chance"),
             parts=tally.stacked(parts),
             breakdowns={
                 title: tally.breakdown(((getattr(q, name), parts[q.id]) for q in self), "queries", figures)
@@ -174,7 +188,9 @@ class Iq2Qa:
             log=log,
             warnings=(
                 *tally.warning_for(unanswered, len(self), "queries are unanswered, and score 0"),
-                *tally.warning_for(unparsed, len(self), "replies are none of their choices, and score 0"),
+                *tally.warning_for(
+                    unparsed, len(self), "replies commit to none of their choices, and score 0"
+                ),
                 *tally.warning_for(
                     failed, len(self), "queries are left out of judge_score: the judge failed"
                 ),

@@ -1,5 +1,6 @@
 """The offline score of an answer in prose: what it says, times whether the right side says it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,11 +8,13 @@ from soundscape_gen.corpora.iq2_qa.sides import OTHER, Statement, side_asked_abo
 from soundscape_gen.models.embedders import Embedder
 
 # Raise it with any change that moves a score.
-VERSION = "2"
+VERSION = "3"
 # What an answer keeps of its content if the reference names sides and it names none.
 NO_SIDES = 0.25
 # Every statement is compared with every other, so further ones are joined to their side's last.
 _MOST_STATEMENTS = 60
+_WORD = re.compile(r"\w+")
+_STEM_LETTERS = 6
 
 
 class Likeness(NamedTuple):
@@ -23,7 +26,7 @@ class Likeness(NamedTuple):
         return self.content * self.sides
 
 
-def likeness(question: str, reference: str, answer: str, embedder: Embedder) -> Likeness:
+def likeness(question: str, reference: str, answer: str, embedder: Embedder, ignored: str = "") -> Likeness:
     """`content` is the cosine of the two texts, without the names of the sides.
 
     For `sides`, each statement of either text votes, with its length in words times a margin: its cosine
@@ -31,6 +34,7 @@ def likeness(question: str, reference: str, answer: str, embedder: Embedder) -> 
     the opposite side. `sides` is the sum of the votes over the sum of their sizes, and at least 0.
 
     An answer that names no side speaks of the one that the question asks about, if the reference does too.
+    The words of `ignored` are left out of both texts, unless the reference has no others.
     """
     if answer.split() == reference.split():
         return Likeness(1.0, 1.0)
@@ -41,11 +45,25 @@ def likeness(question: str, reference: str, answer: str, embedder: Embedder) -> 
             not expected and not given and answer.casefold().strip(" .") == reference.casefold().strip(" .")
         )
         return Likeness(float(same), 1.0)
+    if ignored and (rest := _without(expected, ignored)):
+        expected, given = rest, _without(given, ignored)
+        if not given:
+            return Likeness(0.0, 1.0)
     asked = side_asked_about(question)
     if not _sided(given) and {statement.side for statement in _sided(expected)} == {asked}:
         given = [statement._replace(side=asked) for statement in given]
     [cosine] = embedder.cosines([(_joined(expected), _joined(given))])
     return Likeness(_clipped(cosine), _side_agreement(_sided(expected), _sided(given), embedder))
+
+
+def _without(found: Sequence[Statement], ignored: str) -> list[Statement]:
+    stems = {word[:_STEM_LETTERS] for word in _WORD.findall(ignored.casefold())}
+
+    def kept(word: re.Match[str]) -> str:
+        return "" if word[0].casefold()[:_STEM_LETTERS] in stems else word[0]
+
+    rest = (one._replace(text=" ".join(_WORD.sub(kept, one.text).split())) for one in found)
+    return [one for one in rest if _WORD.search(one.text)]
 
 
 def _side_agreement(expected: list[Statement], given: list[Statement], embedder: Embedder) -> float:

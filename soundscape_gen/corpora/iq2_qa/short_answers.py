@@ -17,24 +17,28 @@ _LANGUAGES = {name.lower() for name in ENGLISH_NAMES.values()}
 _OPPOSITE = {"before": "after", "after": "before"}
 
 _COUNT = re.compile(
-    r"(?<![\w.:])(?<!speaker )(?<!the )(?<!which )(?<!this )(?<!that )(?:no one|nobody|none|(?:a )?single|no(?= people| speakers?)"
+    r"(?<![\w.:])(?<!speaker )(?<!the )(?<!which )(?<!this )(?<!that )"
+    r"(?:no one|nobody|none|(?:a )?single|no(?= people| speakers?)"
     rf"|{'|'.join(_NUMBERS)}|\d+(?:\.0)?)(?![\w%]|[.:]\d| ?(?:s|seconds?|minutes?|of)\b)"
 )
 _COUNT_WORDS = {"no one": "0", "nobody": "0", "no": "0", "single": "1", "a single": "1"}
 _PEOPLE = r"people|persons?|speakers?|voices?|individuals?"
 _SPEAKER = re.compile(
-    rf"\bspeaker (?:number |#)?(\d+|{'|'.join(_NUMBERS)})\b(?! ?(?:or|and|/) ?\d)|\b({'|'.join(_PLACES)}|1st|2nd|3rd) "
+    rf"\bspeaker (?:number |#)?(\d+|{'|'.join(_NUMBERS)})\b(?! ?(?:or|and|/) ?\d)"
+    rf"|\b({'|'.join(_PLACES)}|1st|2nd|3rd) "
     r"(?:speaker|person|voice|one)\b"
 )
 _YES_NO = re.compile(
     r"\b(?:(?P<yes>yes|yeah|yep)|no(?! (?!it\b|they\b|or\b|and\b|yes\b|because\b)\w)|nope)\b"
-    r"|(?:^|(?<=, ))(?:it|they|he|she) (?:does|do|did|had|has|have|is|are|was|were)(?P<not> not|n't)?(?=[.!]*$)"
+    r"|(?:^|(?<=, ))(?:it|they|he|she) (?:does|do|did|had|has|have|is|are|was|were)"
+    r"(?P<not> not|n't)?(?=[.!]*$)"
 )
 _ORDER = re.compile(r"\b(?:(?P<before>before|earlier|prior to|precedes?)|after(?:wards?)?|later|follows?)\b")
 _NEGATION = re.compile(r"\b(?:not|never|no|nobody)\b|n't")
 _QUOTED = re.compile("“(.+?)”")
-_PLAIN_WORDS = """a an and any are at be been come comes did do does had has hear heard i in is it its occur occurs of
-s sound speak spoke spoken that the them there they to was were with words"""
+_PLAIN_WORDS = """a an and any are at be been come comes did do does had has hear heard i in
+is it its occur occurs of s sound speak spoke spoken
+that the them there they to was were with words"""
 _FUNCTION_WORDS = frozenset(_PLAIN_WORDS.split())
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Side = Literal["for", "against"]
@@ -75,6 +76,8 @@ class Statement(NamedTuple):
     text: str
 
 
+# Each text meets several others. Callers leave the list as it is.
+@lru_cache(maxsize=64)
 def statements(answer: str) -> list[Statement]:
     """A clause belongs to the side that is its subject, or else to the side of the clause before it."""
     found = []

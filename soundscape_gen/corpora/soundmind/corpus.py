@@ -126,7 +126,7 @@ class SoundMind:
         for result in results:
             ids.setdefault(result.outcome, []).append(result.item.id)
             if result.answer and result.verdict is None:
-                log.add("unparsed", result.answer.where, "it says neither entailed nor not-entailed.")
+                log.add("unparsed", result.answer.where, "it commits to neither entailed nor not-entailed.")
             if on_item:
                 on_item(result)
 

@@ -10,7 +10,8 @@ LABEL_NAMES = ("not-entailed", "entailed")
 _BARE = {"0": "0", "1": "1", "false": "0", "true": "1"}
 # The noun also names the task, as in "this is about entailment", so it needs a cue.
 _LABEL = re.compile(
-    r"entail(?:ed|s)?\b|(?:(?<=\bno )|(?<=\bnot\W)|(?<=\bnon\W)|(?<=\bis )|(?<=\bis an )|^)entailment\b(?! \w)"
+    r"entail(?:ed|s)?\b"
+    r"|(?:(?<=\bno )|(?<=\bnot\W)|(?<=\bnon\W)|(?<=\bis )|(?<=\bis an )|^)entailment\b(?! \w)"
 )
 # Spaces or any Unicode hyphen: whatever is neither a letter nor the end of a clause.
 _GAP = r"[^\w.,;:!?]{0,8}"
@@ -21,7 +22,8 @@ _BETWEEN = (
 _NEGATION = re.compile(
     rf"(?:(?<![a-z])(?:not(?! only)|non?|un|never|cannot|fails?|no way|hardly|far from)|n't){_GAP}"
     rf"(?:(?:{_BETWEEN}){_GAP}){{0,4}}\Z"
-    r"|\b(?:nothing|none|neither|no premises?|(?:false|wrong|incorrect|not true|not the case)(?: to say)? that)\b"
+    r"|\b(?:nothing|none|neither|no premises?"
+    r"|(?:false|wrong|incorrect|not true|not the case)(?: to say)? that)\b"
     r"(?:(?! (?:and|but|so|because)\b)[\w' ])*\Z"
 )
 _NEGATION_WITHIN = 70

@@ -47,9 +47,10 @@ def test_the_reference_scores_1_and_an_unanswered_query_0(folder, tmp_path, cli)
     done = cli("score", "iq2-qa", "--key", folder, "--predictions", predictions, "--json")
     result = json.loads(done.out)
     assert (result["queries"], result["answered"], result["score"]) == (3, 1, 1 / 3)
-    assert result["by_query_type"]["claim_rebuttal_counter"] == {"queries": 1, "score": 1}
-    assert result["by_hops"]["2"] == result["by_difficulty"]["medium"] == {"queries": 2, "score": 0}
-    assert result["by_acoustic_cues"]["false"] == {"queries": 2, "score": 0.5}
+    assert result["by_query_type"]["claim_rebuttal_counter"].items() >= {"queries": 1, "score": 1}.items()
+    assert result["by_hops"]["2"] == result["by_difficulty"]["medium"]
+    assert result["by_hops"]["2"] == {"queries": 2, "score": 0, "skill": 0, "chance": 0}
+    assert result["by_acoustic_cues"]["false"].items() >= {"queries": 2, "score": 0.5}.items()
     assert "2 of 3 queries are unanswered, and score 0 (trams_B, homework_A)" in done.err
 
 

@@ -1,0 +1,85 @@
+"""What an answer earns by fitting its own query, beyond what it would earn on others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from itertools import product, starmap
+from operator import attrgetter
+from statistics import fmean
+from typing import NamedTuple
+
+from soundscape_gen.corpora.iq2_qa.debates import Query
+from soundscape_gen.corpora.iq2_qa.offline import likeness
+from soundscape_gen.corpora.iq2_qa.results import QueryResult
+from soundscape_gen.models.embedders import Embedder
+
+# For the generic baseline: it fits any debate, and so says nothing.
+GENERIC_ANSWER = (
+    "The FOR side claimed that the motion would bring real benefits, and stressed the evidence for change. "
+    "The AGAINST side rebutted that the costs and risks are greater, and grew sharp in tone. The FOR side "
+    "countered calmly that these concerns are overstated."
+)
+_MOST_RIVALS = 8
+# In a large corpus each answer meets fewer rivals, so that there are about this many pairs of each kind.
+_PAIRS = 500
+
+
+class Earned(NamedTuple):
+    own: float
+    chance: float
+
+
+def earned(results: Sequence[QueryResult], embedder: Embedder) -> list[Earned]:
+    """Chance is a guess among a query's choices, or prose scored against other queries.
+
+    Those are the queries of the same debate, or of the same type, whichever give more over the corpus. So a
+    paragraph for each topic earns as little as one for each type of query.
+    """
+    prose = sorted((result for result in results if not result.item.choices), key=lambda one: one.item.id)
+    queries = {result.item.id: result.item for result in prose}
+
+    @cache
+    def score(answer: str | None, query_id: str, ignored: frozenset[str]) -> float:
+        if answer is None:
+            return 0.0
+        query = queries[query_id]
+        return likeness(query.question, query.reference_answer, answer, embedder, " ".join(ignored)).score
+
+    def chances(group_of: Callable[[Query], Hashable], without_echo: bool) -> dict[str, float]:
+        found = {}
+        for group in _groups(prose, group_of):
+            # Each query is a rival equally often, so one answer for a whole group earns just its chance.
+            shifts = range(1, 1 + min(len(group) - 1, _MOST_RIVALS, max(1, _PAIRS // len(prose))))
+            for at, result in enumerate(group):
+                rivals = [group[(at + shift) % len(group)].item for shift in shifts]
+                # An echo of its own question would otherwise lower an answer's chance, and cost it nothing.
+                echo = _given(result.item) if without_echo else frozenset()
+                scores = [score(result.answer, rival.id, _given(rival) | echo) for rival in rivals]
+                found[result.item.id] = fmean(scores or [0])
+        return found
+
+    groupings = attrgetter("debate.debate_id"), attrgetter("query_type")
+    chance = max(starmap(chances, product(groupings, (False, True))), key=lambda found: sum(found.values()))
+    return [
+        Earned(result.score, 1 / len(query.choices))
+        if (query := result.item).choices
+        else Earned(score(result.answer, query.id, _given(query)), chance[query.id])
+        for result in results
+    ]
+
+
+def _given(query: Query) -> frozenset[str]:
+    """The words that a model can repeat without listening."""
+    return frozenset(f"{query.question} {query.debate.topic or ''}".split())
+
+
+def _groups(results: Sequence[QueryResult], group_of: Callable[[Query], Hashable]) -> list[list[QueryResult]]:
+    """Queries that would be alone are put together, or else with the largest group."""
+    sizes = Counter(group_of(result.item) for result in results)
+    alone = [name for name, size in sizes.items() if size == 1]
+    home = alone[0] if len(alone) > 1 else max(sizes, key=sizes.__getitem__, default=None)
+    groups = defaultdict(list)
+    for result in results:
+        name = group_of(result.item)
+        groups[name if sizes[name] > 1 else home].append(result)
+    return list(groups.values())
