@@ -2,22 +2,22 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.corpora.soundscape_bench.replies import find_clip_replies, read_reply
+from soundscape_gen.corpora.soundscape_bench.class_types import class_types
+from soundscape_gen.corpora.soundscape_bench.replies import Prediction, find_clip_replies, read_prediction
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.export.clips import Clips, check_id
 from soundscape_gen.files import json_line
-from soundscape_gen.formats.key import Key
+from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.formats.records import encodable
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.scoring.chat_replies import REPLY_FIELDS
-from soundscape_gen.scoring.prediction_files import Reply
 from soundscape_gen.split.keys import ANSWERS, CLIP_LIST, WORK, SplitReader
 from soundscape_gen.split.layout import TABLES
 from soundscape_gen.split.location import Location
@@ -56,12 +56,15 @@ def predicted_clips(predictions: Path, key: str | Path | None) -> Iterator[Clips
         if split
         else (Key(clip_id, None, (), None, {}) for clip_id in sorted(replies))
     )
+    types = class_types((clip for _, clip in split.located_keys()), {}) if split else {}
     with tempfile.TemporaryDirectory() as folder:
         path, count, left_out = Path(folder) / ANSWERS, 0, 0
         with path.open("w", encoding="utf-8") as file:
             for clip in clips:
                 check_id(clip.clip_id, str(predictions))
-                record, unusable = _record(clip, replies, problems)
+                reply = replies.get(clip.clip_id)
+                prediction = read_prediction(reply, problems, clip, types.get) if reply else Prediction([])
+                record, unusable = _record(clip, prediction.events)
                 file.write(encodable(json_line(record)))
                 count, left_out = count + 1, left_out + unusable
         for warning in problems.warnings(unless=("zero_length", "times_only")):
@@ -83,9 +86,8 @@ def _names(split: SplitReader) -> dict[str, str]:
     return names
 
 
-def _record(clip: Key, replies: Mapping[str, Reply], problems: ProblemLog) -> tuple[dict[str, Any], int]:
+def _record(clip: Key, read: list[Event]) -> tuple[dict[str, Any], int]:
     """With the number of events that no other tool would take."""
-    read = read_reply(replies[clip.clip_id], problems, clip) if clip.clip_id in replies else []
     usable = [e for e in read if e.type in EVENT_TYPES and 0 <= e.start_time < e.end_time < _LATEST_S]
     events = [{**event.extra, **event.to_dict()} for event in sorted(usable, key=lambda event: event.span)]
     record = {"clip_id": clip.clip_id, "duration": clip.duration, "events": events, "audio": clip.audio}

@@ -16,6 +16,7 @@ from soundscape_gen.corpora.dataset import dataset_of
 from soundscape_gen.corpora.soundscape_bench import ENTRY, chance
 from soundscape_gen.corpora.soundscape_bench.caption_ranks import CaptionRanker, CaptionSample
 from soundscape_gen.corpora.soundscape_bench.cards import MatchCards
+from soundscape_gen.corpora.soundscape_bench.class_types import class_types
 from soundscape_gen.corpora.soundscape_bench.deaf import deaf_guesses
 from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS
 from soundscape_gen.corpora.soundscape_bench.fitted import FITTED_CLIPS, FittedGuesser
@@ -150,9 +151,12 @@ class SoundscapeBench:
         replies = self._replies(predictions, log)
         unanswered = [clip_id for clip_id in self._event_counts if clip_id not in replies]
 
+        def type_of(name: str) -> str | None:
+            return self.class_types.get(name)
+
         def predict(clip: Key) -> Prediction:
             reply = replies.get(clip.clip_id)
-            return read_prediction(reply, log, clip) if reply else Prediction([])
+            return read_prediction(reply, log, clip, type_of) if reply else Prediction([])
 
         return self._score(predict, unanswered, log, scoring, on_item)
 
@@ -181,6 +185,11 @@ class SoundscapeBench:
     def scenes(self) -> Mapping[str, int]:
         """Which clips of a sweep are one scene. Empty for any other split."""
         return self._plans[0].scenes or {name: scene for name, (scene, _) in self._repeated.items()}
+
+    @cached_property
+    def class_types(self) -> dict[str, str]:
+        """It costs a pass over the keys, which only predictions with bare class names need."""
+        return class_types(self, self._plans[0].classes)
 
     def _replies(self, predictions: Predictions, log: ProblemLog) -> Mapping[str, Reply]:
         return find_clip_replies(predictions, self._ids_by_name, log)

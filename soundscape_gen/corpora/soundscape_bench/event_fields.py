@@ -7,13 +7,14 @@ from contextlib import suppress
 from numbers import Real
 from typing import Any
 
-from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
+from soundscape_gen.corpora.soundscape_bench.class_types import TypeOf, class_name
+from soundscape_gen.formats.key import EVENT_FIELDS, Event
 from soundscape_gen.formats.key_file import labels_of
 from soundscape_gen.formats.problems import ProblemLog, shown
 from soundscape_gen.formats.records import encodable
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
-from soundscape_gen.formats.words import LANGUAGE_TAG, plain_words
+from soundscape_gen.formats.words import LANGUAGE_TAG
 from soundscape_gen.scoring.field_names import (
     CLASS_FIELDS,
     CLIP_FIELDS,
@@ -31,7 +32,7 @@ _KNOWN_NAMES = frozenset({*COLUMNS, *CLIP_FIELDS})
 _MAIN_FIELDS = {"speech": "transcription", "vocal_burst": "vocal_burst"}
 
 
-def read_event(entry: Mapping[str, Any], where: str, log: ProblemLog, clip: Key | None) -> Event | None:
+def read_event(entry: Mapping[str, Any], where: str, log: ProblemLog, type_of: TypeOf | None) -> Event | None:
     """None if it lacks a time."""
     start, end = entry.get("start_time"), entry.get("end_time")
     if start is not None and end is not None:
@@ -49,7 +50,7 @@ def read_event(entry: Mapping[str, Any], where: str, log: ProblemLog, clip: Key 
 
     kind = entry.get("type")
     if kind not in EVENT_TYPES:
-        kind = _type(entry, where, log, clip)
+        kind = _type(entry, where, log, type_of)
     extra: dict[str, str] = {}
     if not _OWN_NAMES.issuperset(entry):
         # Its further labels and its class, by which the standard figures can group events.
@@ -101,12 +102,12 @@ def _report_times(start_s: float, end_s: float, where: str, log: ProblemLog) -> 
         log.add("negative_time", where, f"a time is negative ({start_s:g} to {end_s:g}). It counts as given.")
 
 
-def _type(entry: Mapping[str, Any], where: str, log: ProblemLog, clip: Key | None) -> str:
+def _type(entry: Mapping[str, Any], where: str, log: ProblemLog, type_of: TypeOf | None) -> str:
     kind = entry.get("type")
     if known := _named_type(kind):
         log.repairs["type_spelling"] += 1
         return known
-    if kind is None and (implied := _implied_type(entry, clip)):
+    if kind is None and (implied := _implied_type(entry, type_of)):
         log.repairs["type_from_fields"] += 1
         return implied
     message = f"the type {shown(kind)} is none of {', '.join(EVENT_TYPES)}: it matches nothing."
@@ -118,7 +119,7 @@ def _named_type(name: object) -> str | None:
     return _TYPES.get(_TYPE_SEPARATORS.sub("", name.casefold())) if isinstance(name, str) else None
 
 
-def _implied_type(entry: Mapping[str, Any], clip: Key | None) -> str | None:
+def _implied_type(entry: Mapping[str, Any], type_of: TypeOf | None) -> str | None:
     label = _first(entry, (*CLASS_FIELDS, "description"))
     if named := _named_type(label):
         return named
@@ -128,13 +129,7 @@ def _implied_type(entry: Mapping[str, Any], clip: Key | None) -> str | None:
         return "speech"
     if not isinstance(label, str):
         return None
-    # "Cough" is a burst in one split and a sound event in another, and a detector's classes are the key's.
-    name = plain_words(label)
-    for event in clip.events if clip and name else ():
-        own = getattr(event, _MAIN_FIELDS.get(event.type, "description")), event.extra.get("class")
-        if any(isinstance(text, str) and plain_words(text) == name for text in own):
-            return event.type
-    return "sound_event"
+    return (type_of and type_of(class_name(label))) or "sound_event"
 
 
 def _renamed(entry: Mapping[str, Any], kind: str, log: ProblemLog) -> Mapping[str, Any]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from soundscape_gen.corpora.soundscape_bench.class_types import TypeOf
 from soundscape_gen.corpora.soundscape_bench.event_fields import read_event
 from soundscape_gen.corpora.soundscape_bench.reply_text import (
     MAX_EVENTS,
@@ -64,14 +65,16 @@ def find_clip_replies(
     )
 
 
-def read_reply(reply: Reply, log: ProblemLog, clip: Key | None = None) -> list[Event]:
-    return read_prediction(reply, log, clip).events
+def read_reply(reply: Reply, log: ProblemLog) -> list[Event]:
+    return read_prediction(reply, log).events
 
 
-def read_prediction(reply: Reply, log: ProblemLog, clip: Key | None = None) -> Prediction:
+def read_prediction(
+    reply: Reply, log: ProblemLog, clip: Key | None = None, type_of: TypeOf | None = None
+) -> Prediction:
     """From a list, an object with `events`, a model's raw text or another tool's result.
 
-    The `clip` tells which times are far past its end, and which type a bare class name has.
+    The `clip` only tells which times are far past its end.
     """
     where = reply.where
     try:
@@ -83,7 +86,7 @@ def read_prediction(reply: Reply, log: ProblemLog, clip: Key | None = None) -> P
         kind, message = refusal.args
         log.add(kind, where, f"{message} It scores 0.")
         return Prediction([])
-    read = (_event(entry, f"{where}, event {n}", log, clip) for n, entry in enumerate(entries, start=1))
+    read = (_event(entry, f"{where}, event {n}", log, type_of) for n, entry in enumerate(entries, start=1))
     events = [event for event in read if event is not None]
     if clip:
         _report_late_times(events, clip, where, log)
@@ -122,11 +125,11 @@ def _entries(reply: object, log: ProblemLog) -> tuple[str | None, list[object]]:
     raise RefusedError("unreadable_reply", f"expected a list of events, not {shown(reply)}.")
 
 
-def _event(entry: object, where: str, log: ProblemLog, clip: Key | None) -> Event | None:
+def _event(entry: object, where: str, log: ProblemLog, type_of: TypeOf | None) -> Event | None:
     if isinstance(entry, Event):
         entry = entry.to_dict()
     if isinstance(entry, dict):
-        return read_event(entry, where, log, clip)
+        return read_event(entry, where, log, type_of)
     if isinstance(entry, Unreadable):
         log.add("unreadable_event", where, f"it can't be parsed ({entry.reason}).")
         return Event("", math.nan, math.nan) if entry.has_times else None

@@ -48,7 +48,9 @@ class RewardScorer:
         self._metric = metric
         # A policy's captions seldom recur, and would fill the disk.
         self._embedder = load_embedder(embedder, embedder_prompt, cache_predictions=False)
-        self._skill = None if key is None else ClipSkill(SoundscapeBench.load(key), self._embedder)
+        split = None if key is None else SoundscapeBench.load(key)
+        self._skill = None if split is None else ClipSkill(split, self._embedder)
+        self._class_types = {} if split is None else split.class_types
         import_module("scipy.optimize")  # Now, rather than in the middle of a training step.
 
     def __call__(self, reply: object, key: Key | Mapping[str, Any] | str) -> float:
@@ -58,7 +60,7 @@ class RewardScorer:
         key as a dict or as JSON. Where the key has no events, a reply that rightly lists none scores 1.
         """
         clip = _clip(key)
-        prediction = read_prediction(Reply("reply", lambda: reply), ProblemLog(), clip)
+        prediction = read_prediction(Reply("reply", lambda: reply), ProblemLog(), clip, self._class_types.get)
         events, untimed = prediction.events, prediction.untimed
         if not clip.events:
             return float(prediction.is_readable and not events and not untimed)

@@ -187,13 +187,20 @@ def test_a_key_never_passes_for_a_prediction(scored, tmp_path):
 
 
 @pytest.mark.parametrize("header", ["filename\tonset\toffset\tevent_label\n", ""])
-def test_a_class_has_its_type_in_the_key_and_rows_may_come_in_any_order(scored, header):
+def test_a_class_has_its_type_in_the_split_and_rows_may_come_in_any_order(scored, header):
     burst = {"type": "vocal_burst", "start_time": 1, "end_time": 2, "vocal_burst": "cough"}
     rows = (
         "clip_000.wav\t1\t2\tCough\nclip_001.wav\t1\t2\tCough\nclip_002.wav\t\t\t\nclip_000.wav\t3\t4\tDog\n"
     )
-    result = scored({"p.tsv": header + rows}, [burst, sound(3, 4, "dog")], [sound(1, 2, "cough")], [])
+    result = scored({"p.tsv": header + rows}, [burst, sound(3, 4, "dog")], [burst], [])
     assert (result["balanced_reward"], result["unanswered"], result.log.counts) == (1, 0, {})
+
+
+def test_a_class_has_one_type_whatever_its_own_clip_holds(scored):
+    jazz = sound(1, 2, "jazz", type="music")
+    rows = "".join(f"clip_00{number}.wav\t1\t2\tJazz\n" for number in range(3))
+    result = scored({"p.tsv": rows}, [jazz], [jazz], [sound(1, 2, "jazz")])
+    assert result["reward"] == 2 / 3
 
 
 def test_a_bracketed_cue_is_a_sound_and_a_cue_with_bad_times_is_reported():
