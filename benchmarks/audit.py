@@ -10,6 +10,7 @@ import argparse
 import csv
 import hashlib
 import json
+import logging
 import random
 import tempfile
 import time
@@ -224,6 +225,7 @@ def main():
     parser.add_argument("--only", choices=("labels", "audio"))
     parser.add_argument("--model")
     given = parser.parse_args()
+    logging.disable(logging.WARNING)  # The planted faults would fill the table with them.
     if given.only != "audio":
         wrong_labels(given.part, given.model)
     if given.only != "labels":

@@ -159,7 +159,9 @@ def test_real_models_hear_wrong_labels_and_hidden_speech_and_resume(
     monkeypatch.setattr(listener, "Recogniser", None)
     for text in (said["en_02.ogg"], said["en_01.ogg"][:15], f"{said['en_01.ogg']} {said['en_03.ogg']}"):
         assert flags(audit(transcription=text))[1:] == [("en_01.ogg", "transcription")]
+    monkeypatch.setattr("soundscape_gen.workflows.audit._PIECES_TO_JUDGE", 1)
     result = audit(language="German")
+    assert "1 of 1 pieces labelled 'de' is flagged" in caplog.text
     assert (flags(result)[1:], result["flagged"][1]["heard"]) == ([("en_01.ogg", "language")], "en")
     assert result["cached"] == 4
     assert audit(language="zu")["checks"]["transcription"] == {"checked": 1, "flagged": 0, "unchecked": 1}

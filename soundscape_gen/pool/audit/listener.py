@@ -79,7 +79,8 @@ class Listener:
 
     def samples(self, key: str) -> Samples:
         """At 16 kHz."""
-        samples, rate = self.store.load(key).samples / np.float32(FULL_SCALE), self.store.sample_rate
+        samples = self.store.load(key).samples.astype(np.float32) / np.float32(FULL_SCALE)
+        rate = self.store.sample_rate
         return samples if rate == SAMPLE_RATE else soxr.resample(samples, rate, SAMPLE_RATE)
 
     @cached_property
