@@ -18,7 +18,7 @@ class Sample:
     name: str
     folder: Path
     figure: str
-    baseline: str
+    baselines: list
     # Replies by id.
     right: dict
     wrong: dict
@@ -32,15 +32,22 @@ def sample(request, tmp_path):
             request.getfixturevalue("small_split"), folder, ignore=shutil.ignore_patterns("stems")
         )
         right = {key["clip_id"]: key["events"] for key in lines(folder / "answers.jsonl")}
-        return Sample(name, folder, "reward", "deaf baseline", right, dict.fromkeys(right, "[]"))
+        return Sample(
+            name,
+            folder,
+            "reward",
+            ["deaf baseline", "fitted deaf baseline"],
+            right,
+            dict.fromkeys(right, "[]"),
+        )
     if name == "soundmind":
         write_soundmind(folder / "test")
         right = {row["id"]: row["label"] for row in soundmind_rows()}
         wrong = {item: 1 - label for item, label in right.items()}
-        return Sample(name, folder, "accuracy", "majority baseline", right, wrong)
+        return Sample(name, folder, "accuracy", ["majority baseline"], right, wrong)
     write_debates(folder / name.replace("-", "_"))
     wrong = {query: swapped(text) for query, text in REFERENCES.items()}
-    return Sample(name, folder, "score", "deaf baseline", REFERENCES, wrong)
+    return Sample(name, folder, "score", ["deaf baseline", "generic baseline"], REFERENCES, wrong)
 
 
 def audio_files(folder):
@@ -55,17 +62,15 @@ def test_compare_ranks_and_tests_models_beside_a_baseline_without_audio(sample, 
     models = [f"{model}={tmp_path / model}" for model in ("wrong", "right")]
     command = ["compare", sample.name, "--key", sample.folder, *models, "--embedder", "lexical"]
     result = json.loads(cli(*command, "--json").out)
-    assert [(row["name"], row["rank"]) for row in result["models"]] == [
-        ("right", 1),
-        (sample.baseline, None),
-        ("wrong", 2),
-    ]
+    ranks = {row["name"]: row["rank"] for row in result["models"]}
+    assert ranks == {"right": 1, "wrong": 2} | dict.fromkeys(sample.baselines)
+    assert next(iter(ranks)) == "right"
     assert result["models"][0][f"{sample.figure}_ci95"] == pytest.approx([1, 1])
     [test] = [
         t for t in result["tests"] if (t["figure"], t["a"], t["b"]) == (sample.figure, "right", "wrong")
     ]
     assert test["difference"] == pytest.approx(1)
-    assert f"Ranking by {sample.figure}" in cli(*command).out
+    assert f"Ranking by {'accuracy' if sample.name == 'soundmind' else 'skill'}" in cli(*command).out
 
 
 def test_metadata_without_any_audio_is_one_note_and_with_some_a_fault(sample, cli):
