@@ -12,7 +12,9 @@ from pydub import AudioSegment
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.encode import encode_mp3
 from soundscape_gen.audio.sound import Sound, to_segment
+from soundscape_gen.formats.plan import plan_from_json
 from soundscape_gen.pool.store import Store
+from soundscape_gen.render.acoustics import impulse_response
 
 RATE = 16000
 
@@ -23,8 +25,8 @@ def cpu_s():
 
 def pieces_of(plans):
     store = Store.at(RATE, 40)
-    checksums = {event["checksum"] for plan in plans for event in plan["events"]}
-    return {name: store.load(name).samples / np.float32(32768) for name in checksums}
+    events = (event for plan in plans for event in plan_from_json(plan, plan["clip_id"]).events)
+    return {event.source: store.load(event.stored_as).samples / np.float32(32768) for event in events}
 
 
 def levelled(segment, meter, target_lufs):
@@ -39,7 +41,7 @@ def pydub_script(plans, folder, form):
     for plan in plans:
         mix = AudioSegment.silent(plan["samples"] // 16, RATE)
         for event in plan["events"]:
-            piece, length = pieces[event["checksum"]], (event["end_sample"] - event["start_sample"]) // 16
+            piece, length = pieces[event["source"]], (event["end_sample"] - event["start_sample"]) // 16
             part = piece[event["offset_sample"] // 16 :]
             while len(part) < length:
                 part = part.append(piece, crossfade=min(len(part), event["crossfade_samples"] // 16))
@@ -53,29 +55,39 @@ def pydub_script(plans, folder, form):
     return cpu_s() - start
 
 
-def lhotse_cuts(plans, folder, form):
-    """A `MixedCut` for each clip, at the gains of its plan: it measures no loudness, and fades nothing."""
+def lhotse_cuts(plans, folder, form, mix_first=True):
+    """A `MixedCut` for each clip, at the gains of its plan: it measures no loudness, and fades nothing.
+
+    It gets a room's response ready-made, and convolves the mix with it; or, without `mix_first`, each track.
+    """
     import torch
     from lhotse import Recording
     from lhotse.cut import MixedCut, MixTrack, PaddingCut
 
     torch.set_num_threads(1)
-    cuts = {}
-    for name, samples in pieces_of(plans).items():
-        soundfile.write(folder / f"{name}.wav", samples, RATE)
-        cuts[name] = Recording.from_file(folder / f"{name}.wav").to_cut()
+    cuts, rooms = {}, {}
+    for number, (name, samples) in enumerate(pieces_of(plans).items()):
+        soundfile.write(folder / f"{number}.wav", samples, RATE)
+        cuts[name] = Recording.from_file(folder / f"{number}.wav").to_cut()
+    for plan in (plan_from_json(plan, plan["clip_id"]) for plan in plans):
+        if plan.tail_samples:
+            path = folder / f"{plan.clip_id}.wav"
+            soundfile.write(path, impulse_response(plan.acoustics, plan.events[0], Store.at(RATE, 40)), RATE)
+            rooms[plan.clip_id] = Recording.from_file(path)
     start = cpu_s()
     for plan in plans:
         samples = plan["samples"]
         tracks = [MixTrack(PaddingCut("pad", samples / RATE, RATE, 0, num_samples=samples))]
         for event in plan["events"]:
-            cut = cuts[event["checksum"]].perturb_volume(10 ** (event["gain_db"] / 20))
+            cut = cuts[event["source"]].perturb_volume(10 ** (event["gain_db"] / 20))
             at, offset = event["start_sample"], event["offset_sample"] % cut.num_samples
             while count := min(event["end_sample"] - at, cut.num_samples - offset):
                 part = cut.truncate(offset=offset / RATE, duration=count / RATE)
                 tracks.append(MixTrack(part, offset=at / RATE))
                 at, offset = at + count, 0
         mix = MixedCut(plan["clip_id"], tracks)
+        if room := rooms.get(plan["clip_id"]):
+            mix = mix.reverb_rir(room, mix_first=mix_first)
         soundfile.write(folder / f"lhotse.{form}", mix.load_audio()[0], RATE)
         (folder / "lhotse.json").write_text(json.dumps(mix.to_dict()))
     return cpu_s() - start

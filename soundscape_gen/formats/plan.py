@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
 from itertools import chain, pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -83,6 +83,19 @@ class PieceRef:
         return {name: text for name, text in {**self.labels, **self.corrections}.items() if text}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Damage:
+    """What is done to an event after the room and the line, in this order."""
+
+    # How far under its peak it is clipped.
+    clipping_db: Annotated[float, Field(ge=0, le=60)] = 0
+    codec: Literal["opus", "mu-law"] | None = None
+    bitrate_kbps: Annotated[float, Field(ge=6, le=256)] = 64
+    # The share of packets that are lost, and the seed that says which.
+    packet_loss: Annotated[float, Field(ge=0, le=1)] = 0
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
 @dataclass(kw_only=True, slots=True)
 class PlanEvent(PieceRef):
     speaker_id: str | None = None
@@ -101,6 +114,11 @@ class PlanEvent(PieceRef):
     segments: tuple[tuple[float, float], ...] = optional(())
     # A burst in a voice that isn't known to be its speaker's.
     borrowed_voice: bool = optional(False)
+    # From the microphone. The room's response is that at 1 m.
+    distance_m: Annotated[float, Field(ge=0.01, le=1000)] | None = optional(None)
+    # Its speaker is on a telephone line.
+    telephone: bool = optional(False)
+    damage: Damage | None = optional(None)  # noqa: RUF009
 
     @property
     def is_bed(self) -> bool:
@@ -129,7 +147,7 @@ class Acoustics:
     room: Room | None
     telephone: bool
     noise: Noise | None
-    # How long an event rings on after its end.
+    # The longest that an event rings on after its end.
     tail_samples: Annotated[int, Field(ge=0, le=2**19)]
 
 
@@ -155,7 +173,7 @@ class Measured:
     decoded: bool
     # For each event, in key order.
     snr_db: tuple[float, ...]
-    # For each event, the gain that restores its level after a room or a telephone line. Empty without them.
+    # For each event, the gain that restores its level after a room, a line or damage. Empty without them.
     makeup_db: tuple[Decibels, ...] = ()
     # The level of each second, by which `verify` knows the clip without its sources.
     contour_db: tuple[int, ...]
@@ -193,6 +211,16 @@ class Plan:
     @property
     def tail_samples(self) -> int:
         return self.acoustics.tail_samples if self.acoustics else 0
+
+    def tail_of(self, event: PlanEvent) -> int:
+        """0 for an event that passes through no room and no line."""
+        acoustics = self.acoustics
+        rings = acoustics and (acoustics.room or acoustics.telephone or event.telephone)
+        return self.tail_samples if rings else 0
+
+    def changes(self, event: PlanEvent) -> bool:
+        """Whether an event sounds other than its piece does, apart from its gain."""
+        return bool(event.damage or self.tail_of(event))
 
     @property
     def pieces(self) -> tuple[PieceRef, ...]:

@@ -2,24 +2,56 @@
 
 import numpy as np
 
-from soundscape_gen.audio.envelope import energy
+from soundscape_gen.audio.envelope import energy, in_frames
 from soundscape_gen.audio.sound import Samples
-from soundscape_gen.formats.plan import Acoustics, Room
+from soundscape_gen.formats.plan import Acoustics, PlanEvent, Room
 from soundscape_gen.pool.store import Store
 
 TELEPHONE_BAND_HZ = (300, 3400)
 _FIRST_REFLECTION_S = 0.005
+_DIRECT_S = 0.0025
+_LEAST_FFT = 4096
 
 
-def impulse_response(acoustics: Acoustics, store: Store) -> Samples:
+def impulse_response(acoustics: Acoustics, event: PlanEvent, store: Store) -> Samples:
     """Its first sample is the direct sound, so an event starts where its key says."""
     response = np.zeros(acoustics.tail_samples + 1, np.float32)
     room = (
         _room_response(acoustics.room, store)[: len(response)] if acoustics.room else np.ones(1, np.float32)
     )
     response[: len(room)] = room
-    response = on_the_line(response, store.sample_rate) if acoustics.telephone else response
+    if event.distance_m:
+        # The direct sound falls with distance, and the reverberation fills the room evenly.
+        response[: round(_DIRECT_S * store.sample_rate)] /= np.float32(event.distance_m)
+    if acoustics.telephone or event.telephone:
+        response = on_the_line(response, store.sample_rate)
     return response / np.float32(np.sqrt(energy(response)))
+
+
+class Convolver:
+    """Convolves with one response, by overlap-add. Format 1 keeps scipy's rounding, and so its bytes."""
+
+    def __init__(self, response: Samples, format_version: int) -> None:
+        self._response, self._is_format_1 = response, format_version == 1
+        self._spectra: dict[int, np.ndarray] = {}
+
+    def __call__(self, samples: Samples) -> Samples:
+        if self._is_format_1:
+            return convolved(samples, self._response)
+        from scipy import fft
+
+        tail = len(self._response) - 1
+        size = max(_LEAST_FFT, 1 << (2 * tail).bit_length())
+        if size not in self._spectra:
+            self._spectra[size] = fft.rfft(self._response, size)
+        step = size - tail
+        spectra = fft.rfft(in_frames(samples, step), size)
+        spectra *= self._spectra[size]
+        rows = fft.irfft(spectra, size, overwrite_x=True)
+        wet = np.zeros((len(rows) + 1, step), np.float32)
+        wet[:-1] = rows[:, :step]
+        wet[1:, :tail] += rows[:, step:]
+        return wet.ravel()[: len(samples) + tail]
 
 
 def convolved(samples: Samples, response: Samples, mode: str = "full") -> Samples:

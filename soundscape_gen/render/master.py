@@ -17,8 +17,9 @@ from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.window import mp3_spans
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Measured, Plan
+from soundscape_gen.render.errors import InaudibleError
 from soundscape_gen.render.fidelity import faint_events, lost_event, off_level_event
-from soundscape_gen.render.meter import Levels, read_blocks, read_makeup, read_mix
+from soundscape_gen.render.meter import Levels, read_blocks, read_mix
 from soundscape_gen.render.mixer import BLOCK_S, Mixer, amplitude
 
 # Meters of true peak differ by a little, so a clip stays this far under the limit.
@@ -31,8 +32,6 @@ _FEW_SECONDS = 1 / 3
 # Shares of the energy that may lie in the band that mp3 drops. For the mix, this costs 0.2 LU.
 _HARMLESS_TREBLE_IN_MIX = 0.05
 _HARMLESS_TREBLE_IN_EVENT = 0.2
-# An event that needs more gain than this has all but vanished on a telephone line.
-_MOST_MAKEUP_DB = 25
 _LOUDNESS_TOLERANCE_LU = 0.25
 _FLOOR_TOLERANCE_DB = 0.5
 # An event of which the file keeps a smaller share isn't there at the level that its key states.
@@ -40,21 +39,10 @@ _LEAST_KEPT = 0.6
 _ENCODINGS = 8
 
 
-class InaudibleError(SoundscapeError):
-    """Rendering showed what the planner's envelopes could not: an event of the plan can't be heard."""
-
-    def __init__(self, message: str, source: str) -> None:
-        super().__init__(message, source)
-        self.source = source
-
-    def __str__(self) -> str:
-        return str(self.args[0])
-
-
 class Master:
     def __init__(self, mixer: Mixer) -> None:
         self._plan = mixer.plan
-        self.mixer = _with_makeup_gain(mixer) if mixer.plan.tail_samples else mixer
+        self.mixer = mixer
         self._reading = read_mix(self.mixer)
         self._check_floor()
         # A plan that has been rendered before is part of a split, which must rebuild as it is.
@@ -166,7 +154,10 @@ class Master:
         plan = self._plan
         if plan.format != "mp3" or not plan.events:
             return True
-        shares = [self.mixer.treble_shares[event.source] for event in plan.events]
+        if any(event.damage and event.damage.clipping_db for event in plan.events):
+            # Clipping adds treble that its pieces weren't measured with.
+            return False
+        shares = [self.mixer.tracks.treble_shares[number] for number in range(len(plan.events))]
         return (
             plan.bitrate_kbps * 1000 >= _GENEROUS_BITS_PER_SAMPLE * plan.sample_rate
             and max(shares) <= _HARMLESS_TREBLE_IN_EVENT
@@ -227,15 +218,3 @@ class Master:
             contour_db=levels.contour_db(),
         )
         return replace(self._plan, measured=measured)
-
-
-def _with_makeup_gain(mixer: Mixer) -> Mixer:
-    makeup_db = read_makeup(mixer)
-    for event, gain_db in zip(mixer.plan.events, makeup_db, strict=True):
-        if gain_db > _MOST_MAKEUP_DB:
-            raise InaudibleError(
-                f"telephone.share: next to nothing of {event.source} passes the line or the room. "
-                "Take the piece out.",
-                event.source,
-            )
-    return Mixer(mixer.plan, mixer.store, makeup_db)

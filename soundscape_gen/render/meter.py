@@ -17,9 +17,8 @@ from soundscape_gen.audio.envelope import (
 from soundscape_gen.audio.peak import ROW, true_peak_db, true_peaks
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import SETTLING_S, k_weighted
-from soundscape_gen.formats.plan import REFERENCE_LUFS
 from soundscape_gen.formats.recipe.schema import SNR_CAP_DB
-from soundscape_gen.render.mixer import BLOCK_S, Mixer
+from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.render.noise import weighted_noise
 
 CONTOUR_FLOOR_DB = -70
@@ -99,22 +98,6 @@ def read_mix(mixer: Mixer) -> Reading:
     return Reading(
         levels, by_second, tuple(map(snr_db, own, rest)), own, lufs, mix if len(peaks) == 1 else None
     )
-
-
-def read_makeup(mixer: Mixer) -> list[float]:
-    """For each event, how far under its planned level the room and the telephone line leave it."""
-    plan, step = mixer.plan, BLOCK_S * mixer.plan.sample_rate
-    makeup_db = []
-    for number, event in enumerate(plan.events):
-        starts = range(event.start_sample, event.end_sample, step)
-        blocks = (mixer.mix(start, min(start + step, event.end_sample), [number]) for start in starts)
-        frames = [
-            envelope(k_weighted(block, plan.sample_rate), frame_samples(plan.sample_rate)) for block in blocks
-        ]
-        makeup_db.append(
-            round(REFERENCE_LUFS + event.level_db - scalable_loudness_lufs(np.concatenate(frames)), 2)
-        )
-    return makeup_db
 
 
 def read_blocks(blocks: Iterable[Samples], sample_rate: int) -> Levels:

@@ -142,8 +142,8 @@ class _EventCheck:
             yield "snr", f"is at {level_db:.1f} dB over the rest, under the floor of {plan.min_snr_db:g}"
         elif abs(level_db - recorded_db) > _SNR_ALLOWANCE_DB:
             yield "snr", f"is at {level_db:.1f} dB over the rest, and its plan says {recorded_db:.1f}"
-        # A room or a telephone line changes how a sound begins and dies away. Its bounds are the dry sound's.
-        if event.is_bed or plan.tail_samples:
+        # A room, a line or damage changes how a sound begins and dies away. Its bounds are the dry sound's.
+        if event.is_bed or plan.changes(event):
             return
         yield from (("segments", fault) for fault in audio_faults(event, plan, frames, self._treble.frames()))
         # Times from its source outrank what can be heard.
