@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.corpora.soundscape_bench.class_types import class_types
+from soundscape_gen.corpora.soundscape_bench.exportable import exportable
 from soundscape_gen.corpora.soundscape_bench.replies import Prediction, find_clip_replies, read_prediction
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.export.clips import Clips, check_id
@@ -16,15 +17,12 @@ from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.formats.records import encodable
-from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.scoring.chat_replies import REPLY_FIELDS
 from soundscape_gen.split.keys import ANSWERS, CLIP_LIST, WORK, SplitReader
 from soundscape_gen.split.layout import TABLES
 from soundscape_gen.split.location import Location
 
 log = logging.getLogger(__name__)
-
-_LATEST_S = 1e9
 
 
 def holds_predictions(location: Location) -> bool:
@@ -88,7 +86,7 @@ def _names(split: SplitReader) -> dict[str, str]:
 
 def _record(clip: Key, read: list[Event]) -> tuple[dict[str, Any], int]:
     """With the number of events that no other tool would take."""
-    usable = [e for e in read if e.type in EVENT_TYPES and 0 <= e.start_time < e.end_time < _LATEST_S]
-    events = [{**event.extra, **event.to_dict()} for event in sorted(usable, key=lambda event: event.span)]
+    usable = exportable(read)
+    events = [{**event.extra, **event.to_dict()} for event in usable]
     record = {"clip_id": clip.clip_id, "duration": clip.duration, "events": events, "audio": clip.audio}
     return record, len(read) - len(usable)

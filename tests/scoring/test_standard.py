@@ -54,7 +54,10 @@ def reference_figures(key, predicted, folder):
         import sed_eval
 
     def exports(kind, suffix):
-        return [export_split(kind, one, folder / f"{one.name}.{suffix}") for one in (key, predicted)]
+        return [
+            export_split(kind, key, folder / f"key.{suffix}"),
+            export_split(kind, predicted, folder / f"predicted.{suffix}", key=key),
+        ]
 
     clips = [json.loads(line) for line in (key / "answers.jsonl").read_text("utf-8").splitlines()]
     der, turns = DiarizationErrorRate(collar=0.5), [load_rttm(path) for path in exports("rttm", "rttm")]
@@ -93,7 +96,9 @@ def test_each_figure_is_that_of_its_reference_tool(seed, tmp_path):
     for events in (*keys, *guesses):
         events.append(speech(19, 19.5, "home", speaker_id="speaker_1"))
     key = write_split(tmp_path / "key", *([with_pause(event) for event in events] for events in keys))
-    expected = reference_figures(key, write_split(tmp_path / "predicted", *guesses), tmp_path)
+    guesses[0] += [speech(3, 3), speech(-1, 2), speech(9, 8), sound(1, 2, type="noise")]
+    rows = [{"clip_id": f"clip_{n:03d}", "prediction": events} for n, events in enumerate(guesses)]
+    expected = reference_figures(key, write_jsonl(tmp_path / "predicted.jsonl", rows), tmp_path)
     assert expected["tcpwer"] > expected["cpwer"] > 0
     assert lexical_score(key, guesses, standard=True)["standard"] == pytest.approx(expected, abs=1e-9)
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from soundscape_gen.corpora.corpus import ItemResult
+from soundscape_gen.corpora.soundscape_bench.exportable import exportable
 from soundscape_gen.corpora.soundscape_bench.reward import ClipResult
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.formats.key import SEGMENTS, TEXT_FIELDS, Event, Key
@@ -26,8 +27,6 @@ from soundscape_gen.split.keys import SplitReader
 
 FIGURES = ("der", "cpwer", "tcpwer", "segment_f1", "event_f1")
 _CLASS = "class"
-# Times past this count as unreadable. Their sums could overflow.
-_LATEST_S = 1e15
 
 
 class StandardTally:
@@ -46,8 +45,7 @@ class StandardTally:
         key = next(key for key in self._keys if key.clip_id == result.clip.clip_id)
         scored_types = {event.type for event in result.clip.events}
         key = replace(key, events=tuple(event for event in key.events if event.type in scored_types))
-        # The reference tools take no event without times, or that ends before it starts.
-        predicted = [e for e in result.predicted if -_LATEST_S < e.start_time <= e.end_time < _LATEST_S]
+        predicted = exportable(result.predicted)
         active = by_segment(key).events
         true, guessed = (
             _by_class(active, self._field),
@@ -107,7 +105,7 @@ def _checked_field(reader: SplitReader, field: str) -> str:
 def _by_class(events: Iterable[Event], field: str) -> dict[str, list[TimeSpan]]:
     spans: defaultdict[str, list[TimeSpan]] = defaultdict(list)
     for event in events:
-        start_s, end_s = round(max(event.start_time, 0), 3), round(event.end_time, 3)
+        start_s, end_s = round(event.start_time, 3), round(event.end_time, 3)
         if end_s > start_s:
             spans[_class_of(event, field)].append((start_s, end_s))
     return {name: merged(of_class) for name, of_class in spans.items()}
