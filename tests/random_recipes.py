@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 import soundscape_gen
 from soundscape_gen.formats.recipe.distribution import Within
 from soundscape_gen.formats.recipe.load import load_recipe
-from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe, SweepSettings
 from soundscape_gen.formats.recipe.section import Section
 
 CLIPS = 2
@@ -88,11 +88,19 @@ def drawers(section=Recipe, prefix=""):
     return found
 
 
+def sweep(rng):
+    """Its values must suit its setting."""
+    setting = rng.choice(get_args(SweepSettings.model_fields["setting"].annotation))
+    draw = drawers().get(setting, lambda rng: rng.choice([0, 1]))
+    values = {value for _ in range(20) if not isinstance(value := draw(rng), dict)}
+    return {"setting": setting, "values": rng.sample(sorted(values), min(2, len(values)))}
+
+
 def random_settings(seed):
     """Settings that the schema accepts. Each key has a stream of its own, so a new one disturbs no other."""
     settings = {"format_version": 1 + seed % FORMAT_VERSION, "clips": CLIPS}
     fixed, settings["duration"] = set(settings), {"uniform": [3, 6]}
-    for key, draw in drawers().items():
+    for key, draw in {**drawers(), "sweep": sweep}.items():
         rng = random.Random(f"{seed} {key}")
         # Keys of one section interact, so a section is changed a lot or hardly at all.
         is_stressed = key == "duration" or random.Random(f"{seed} in {key.split('.')[0]}").random() < 0.2

@@ -88,13 +88,20 @@ def lost(written, loaded):
     if isinstance(written, dict):
         for name, value in written.items():
             yield from lost(value, loaded[name])
-    elif loaded not in (written, [written], {str(written): 1}, {"one_of": written}):
+    elif isinstance(loaded, dict) and "one_of" in loaded:
+        yield from lost(written, loaded["one_of"])
+    elif isinstance(written, list) and written and isinstance(written[0], dict):
+        for pair in zip(written, loaded, strict=True):
+            yield from lost(*pair)
+    elif loaded not in (written, [written], {str(written): 1}):
         yield written, loaded
 
 
 def test_the_recipe_examples_keep_their_values_and_make_clips(own_recordings, tmp_path, monkeypatch):
     table = own_recordings / "sound_event/metadata.jsonl"
-    write_lines(table, [row | {"class": f"class {n % 2}", "fold": n} for n, row in enumerate(lines(table))])
+    write_lines(
+        table, [row | {"class": ["dog", "rooster"][n % 2], "fold": n} for n, row in enumerate(lines(table))]
+    )
     monkeypatch.chdir(tmp_path)
     examples = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml")]
     assert len(examples) >= 4
@@ -104,8 +111,11 @@ def test_the_recipe_examples_keep_their_values_and_make_clips(own_recordings, tm
             if "folder" in source:
                 source["folder"] = os.path.relpath(source["folder"])
         assert list(lost(example, loaded)) == []
-        # The recordings stand in for the example's own sources.
-        split = generate(own_recordings, tmp_path / str(number), 3, recipe={**example, "sources": {}})
+        # The recordings stand in for the example's own sources, unless those ship with the package.
+        sources, recipe = (
+            (None, example) if "builtin:" in str(example) else (own_recordings, {**example, "sources": {}})
+        )
+        split = generate(sources, tmp_path / str(number), 3, recipe=recipe)
         assert soundscape_gen.verify(split).faults == []
 
 

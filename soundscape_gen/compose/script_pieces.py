@@ -78,7 +78,7 @@ class ScriptPieces:
                 row = slot.rows[(turn + step) % len(slot.rows)]
                 may_cut = slot.layer in BED_LAYERS or (event.length and row in lookup.pool.steady)
                 if lookup.frames[row] > most_frames and not may_cut:
-                    cause = cause or _too_long(lookup, slot, row, most_frames)
+                    cause = cause or _too_long(lookup, slot, most_frames)
                 elif row in self._unwanted and not event.source:
                     cause = cause or "none of its pieces can be heard there. Raise its level_db"
                 elif row in self._taken and not may_repeat:
@@ -126,16 +126,16 @@ class ScriptPieces:
         return person == voice or may_borrow
 
 
-def _too_long(lookup: PoolLookup, slot: Slot, row: int, most_frames: float) -> str:
+def _too_long(lookup: PoolLookup, slot: Slot, most_frames: float) -> str:
     rate = lookup.pool.frames_per_s
     row = min(slot.rows, key=lookup.frames.__getitem__)
     piece = slot.event.source or "the shortest of its pieces"
-    way_out = "start it earlier, or lengthen the clip"
+    way_out = "Lengthen the clip, or start it earlier"
     if slot.event.length:
-        way_out = "raise its `length`: only a steady sound is cut"
+        way_out = "Raise its `length`: only a steady sound is cut"
     elif row in lookup.pool.steady and slot.layer != "speech":
         way_out += ", or give it a `length` to cut it"
     return (
         f"{piece} lasts {lookup.frames[row] / rate:.2f} s, and has only {max(0, most_frames) / rate:.2f} s. "
-        f"To fit it, {way_out}"
+        f"{way_out}"
     )

@@ -12,7 +12,9 @@ from tests.random_recipes import drawers, outcome, random_settings
 from tests.recordings import contents, generate, sound, write_layer
 
 RECIPES = 20
-WAY_OUT = re.compile(r"\. (Add|Ask|Change|Fix|Lengthen|Lower|Raise|Set|Shorten|Take|Use|Widen)\b")
+WAY_OUT = re.compile(
+    r"\. (Add|Ask|Change|Filter|Fix|Leave|Lengthen|Loosen|Lower|Move|Raise|Set|Shorten|Take|Use|Widen)\b"
+)
 ONE_BED = {"duration": 3, "speech.turns": 1, "bed.kind": "music"}
 DUCKED = {**ONE_BED, "seed": 2, "bed.duck_db": 30, "bed.coverage": 0.5}
 FAINT = {**ONE_BED, "seed": 13, "bed.duck_db": 30, "bed.coverage": 0.2, "bed.level_db": -40}
