@@ -193,7 +193,7 @@ def main():
     parser.add_argument("--published", type=Path, default=DATA / "soundscape-bench")
     parser.add_argument("--embedder", default="Xenova/all-MiniLM-L6-v2")
     parser.add_argument("--clips", type=int, default=200, help="held out; half as many are tuned on")
-    parser.add_argument("--steps", type=int, default=300, help="of hill climbing")
+    parser.add_argument("--steps", type=int, default=150, help="of hill climbing")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
 

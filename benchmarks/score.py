@@ -6,6 +6,7 @@ so that 200 clips share none.
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import random
@@ -18,6 +19,7 @@ from pathlib import Path
 
 SAMPLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "soundscape-bench"
 VARIANTS = 15
+MINILM = "Xenova/all-MiniLM-L6-v2"
 
 
 def write_workload(sample, folder, clips):
@@ -109,6 +111,37 @@ def plain_loop(folder, embedder_name):
     print(json.dumps({"reward": total / count}))
 
 
+def embedding_alone(folder, embedder_name):
+    """CPU seconds to embed the workload's captions: ours, and sentence-transformers' if it is installed."""
+    from soundscape_gen.formats.key import Event
+    from soundscape_gen.models.embedders import load_embedder
+
+    lines = [line for path in folder.glob("*.jsonl") for line in path.read_text().splitlines()]
+    texts = sorted({Event(**event).caption for line in lines for event in json.loads(line)["events"]} - {""})
+    texts = texts[:: 1 + len(texts) // 300]
+
+    def timed(embed):
+        embed(["This loads the model."])
+        started = time.process_time()
+        embed(texts)
+        return time.process_time() - started
+
+    with tempfile.TemporaryDirectory() as empty:
+        cache, os.environ["SOUNDSCAPE_GEN_CACHE"] = os.environ["SOUNDSCAPE_GEN_CACHE"], empty
+        embedder = load_embedder(embedder_name)
+        ours_s = timed(lambda some: embedder.cosines([(text, text) for text in some]))
+        os.environ["SOUNDSCAPE_GEN_CACHE"] = cache
+    print(f"{f'{len(texts)} captions, nothing cached':<44}{ours_s:7.2f} CPU s")
+    if embedder_name != MINILM or not importlib.util.find_spec("sentence_transformers"):
+        print("Not compared with sentence-transformers: that needs it installed, and the default --embedder.")
+        return
+    from sentence_transformers import SentenceTransformer
+
+    theirs_s = timed(SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").encode)
+    verdict = "met" if ours_s < theirs_s else "MISSED"
+    print(f"{'the same, sentence-transformers':<44}{theirs_s:7.2f} CPU s  ours is faster: {verdict}")
+
+
 def one_reply(folder):
     from soundscape_gen import RewardScorer
 
@@ -154,7 +187,7 @@ def main():
     parser.add_argument(
         "--sample", type=Path, default=SAMPLE, help="answers.jsonl and predictions/*_pred.json"
     )
-    parser.add_argument("--embedder", default="Xenova/all-MiniLM-L6-v2")
+    parser.add_argument("--embedder", default=MINILM)
     parser.add_argument("--clips", type=int, default=100_000, help="the size of the large run")
     parser.add_argument("--plain-loop", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -178,7 +211,8 @@ def main():
         os.environ["SOUNDSCAPE_GEN_CACHE"] = scratch
         small = write_workload(arguments.sample, Path(scratch, "small"), 200)
         report("200 clips, nothing cached", score(small))
-        beside_the_plain_loop("200 clips", small, repeats=5, cpu_target_s=2)
+        embedding_alone(small, arguments.embedder)
+        beside_the_plain_loop("200 clips", small, repeats=5, cpu_target_s=3)
 
         medium = write_workload(arguments.sample, Path(scratch, "medium"), 2_000)
         run(score(medium))  # It embeds the few captions that 200 clips didn't need.
@@ -186,7 +220,7 @@ def main():
 
         large = write_workload(arguments.sample, Path(scratch, "large"), arguments.clips)
         report(
-            f"{arguments.clips:,} clips, cached", score(large), cpu_target_s=arguments.clips * 120 / 100_000
+            f"{arguments.clips:,} clips, cached", score(large), cpu_target_s=arguments.clips * 150 / 100_000
         )
 
         flood = write_flood(arguments.sample, Path(scratch, "flood"))

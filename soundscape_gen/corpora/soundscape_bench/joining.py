@@ -1,8 +1,8 @@
 """Join events that continue one another, so that `skill` doesn't depend on where an annotator cuts."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from soundscape_gen.formats.key import Event
 from soundscape_gen.formats.uaap import plain_language
@@ -12,6 +12,7 @@ from soundscape_gen.scoring.normalise import normalised_words
 MAX_GAP_S = 2.0
 # Shifting both times of a gap of exactly 2 s must not decide whether it is joined.
 _ROUNDING_S = 1e-6
+_ORDER = attrgetter("start_s", "end_s", "captions", "transcription")
 
 
 @dataclass(slots=True, eq=False)
@@ -41,9 +42,9 @@ class JoinedClip:
     # Each list is sorted by start.
     by_type: dict[str, list[JoinedEvent]]
     # By type: events that can match nothing, having no length or no readable times.
-    unusable: Counter[str]
+    unusable: dict[str, int]
     # By type: events that were joined although they mostly repeat time that was covered already.
-    repeats: Counter[str]
+    repeats: dict[str, int]
 
     def __len__(self) -> int:
         return sum(map(len, self.by_type.values()))
@@ -56,7 +57,7 @@ def join(
 
     `untimed` counts a reply's entries that had no times. Without `speakers`, all speech is one speaker's.
     """
-    clip = JoinedClip(duration_s, {}, Counter({"": untimed} if untimed else ()), Counter())
+    clip = JoinedClip(duration_s, {}, {"": untimed} if untimed else {}, {})
     captions = [event.caption for event in events]
     tracks: dict[tuple[str, str], list[int]] = {}
     for index, event in enumerate(events):
@@ -65,10 +66,11 @@ def join(
             source = captions[index] if event.type != "speech" else (speakers and event.speaker_id) or ""
             tracks.setdefault((event.type, source), []).append(index)
         else:
-            clip.unusable[event.type] += 1
+            _count(clip.unusable, event.type)
 
     for (kind, _), indices in tracks.items():
-        indices.sort(key=lambda index: events[index].span)
+        if len(indices) > 1:
+            indices.sort(key=lambda index: events[index].span)
         runs: list[JoinedEvent] = []
         for index in indices:
             event = events[index]
@@ -78,7 +80,7 @@ def join(
             last = runs[-1]
             # Repeated words are charged as word errors.
             if event.start_time + event.end_time < 2 * last.end_s and not _has_words(event):
-                clip.repeats[kind] += 1
+                _count(clip.repeats, kind)
             last.end_s = max(last.end_s, event.end_time)
             last.members.append(index)
         for run in runs:
@@ -86,10 +88,15 @@ def join(
                 _describe(run, events, captions)
                 clip.by_type.setdefault(kind, []).append(run)
             else:
-                clip.unusable[kind] += 1
+                _count(clip.unusable, kind)
     for joined in clip.by_type.values():
-        joined.sort(key=lambda run: (run.start_s, run.end_s, run.captions, run.transcription))
+        joined.sort(key=_ORDER)
     return clip
+
+
+def _count(counts: dict[str, int], kind: str) -> None:
+    # Two Counters for each clip would take longer to make than most clips take to join.
+    counts[kind] = counts.get(kind, 0) + 1
 
 
 def _has_words(event: Event) -> bool:
@@ -98,8 +105,12 @@ def _has_words(event: Event) -> bool:
 
 def _describe(run: JoinedEvent, events: Sequence[Event], captions: Sequence[str]) -> None:
     first = run.members[0]
+    run.captions = [captions[first]] if captions[first] else []
     if run.type != "speech":
-        run.captions = [captions[first]] if captions[first] else []
+        return
+    if len(run.members) == 1:
+        run.transcription = events[first].transcription or ""
+        run.language = plain_language(events[first].language)
         return
     turns = [events[index] for index in run.members]
     lengths_s: dict[str, float] = {}

@@ -1,6 +1,6 @@
 """Match a prediction to a key, as `skill` defines it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -126,10 +126,10 @@ def _pairs(key: JoinedClip, prediction: JoinedClip, stretch: float, shift_s: flo
 
 
 def _iou_within_collar(true_start: float, true_end: float, start: float, end: float) -> float:
-    start = min(max(true_start, start - COLLAR_S), start + COLLAR_S)
-    end = min(max(true_end, end - COLLAR_S), end + COLLAR_S)
-    shared = min(end, true_end) - max(start, true_start)
-    return shared / (max(end, true_end) - min(start, true_start)) if shared > 0 else 0.0
+    """Each edge's error counts less the collar."""
+    error_s = max(0.0, abs(start - true_start) - COLLAR_S) + max(0.0, abs(end - true_end) - COLLAR_S)
+    union_s = max(true_end, end - COLLAR_S) - min(true_start, start + COLLAR_S)
+    return max(0.0, 1 - error_s / union_s)
 
 
 def _word_score(true: JoinedEvent, guess: JoinedEvent) -> float | None:
@@ -163,9 +163,11 @@ def _match(
     chosen = best_matching({at: score + _OVERLAP_BONUS * pair.iou for at, (pair, score) in scored.items()})
 
     extras = {kind: len(guesses) for kind, guesses in prediction.by_type.items()}
-    if prediction.unusable or prediction.repeats:
+    for kind, count in prediction.unusable.items():
+        extras[kind] = extras.get(kind, 0) + count
+    for kind, count in prediction.repeats.items():
         # A key may hold two like sounds at once, and saying so is no repetition.
-        extras = Counter(extras) + prediction.unusable + (prediction.repeats - key.repeats)
+        extras[kind] = extras.get(kind, 0) + max(0, count - key.repeats.get(kind, 0))
     possible = len(key) + sum(extras.values())
     scores = {}
     for at in chosen.items():
