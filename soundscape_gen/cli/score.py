@@ -1,5 +1,6 @@
 """The `score` and `compare` commands."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from soundscape_gen.scoring.comparison import Comparison
     from soundscape_gen.scoring.score import Score
 
+# Scoring makes millions of small objects and no cycles. Looking for cycles less often saves a tenth.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _PROSE = named(lambda entry: entry.scores_prose, "and")
 Corpus = Annotated[
     str,
@@ -112,6 +115,7 @@ def score(
     from soundscape_gen.workflows import scoring
 
     _check_format(json=as_json, markdown=markdown, latex=latex, csv=csv)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     result = scoring.score(
         corpus,
         key,
@@ -186,6 +190,7 @@ def compare(
                 f"Two models are named {name!r}. Give each a name of its own, as NAME=PATH."
             )
         paths[name] = path
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     result = scoring.compare(
         corpus,
         key,

@@ -52,11 +52,12 @@ def _board(figure: str, rows: Sequence[LeaderboardRow], result: Score | Comparis
     highest = max(max(row.score.figures[figure] or 0, *row.score.intervals[figure] or (0,)) for row in rows)
     board = {"figure": figure, "ticks": axis(highest if len(rows) > 1 and highest > 0 else 1), "verdict": ""}
     if isinstance(result, Comparison) and (tests := [t for t in result.tests if t.figure == figure]):
-        alike = [f"{test.a} from {test.b}" for test in tests if not test.significant]
+        models = {row.name for row in rows if row.rank}
+        alike = [f"{t.a} from {t.b}" for t in tests if not t.significant and models & {t.a, t.b}]
         board["verdict"] = (
             f"Paired tests can't tell {listing(alike)}."
             if alike
-            else f"Every difference is real (paired tests, p under {SIGNIFICANCE} after Holm's correction)."
+            else f"Every model's differences are real (paired tests, p under {SIGNIFICANCE} after Holm's correction)."
         )
     return board
 
