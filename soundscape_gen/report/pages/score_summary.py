@@ -57,7 +57,7 @@ def _board(figure: str, rows: Sequence[LeaderboardRow], result: Score | Comparis
         board["verdict"] = (
             f"Paired tests can't tell {listing(alike)}."
             if alike
-            else f"Every model's differences are real (paired tests, p under {SIGNIFICANCE} after Holm's correction)."
+            else f"Each model's differences are real (p under {SIGNIFICANCE} after Holm's correction)."
         )
     return board
 
