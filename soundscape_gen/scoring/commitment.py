@@ -5,6 +5,7 @@ All texts here are in lower case. A corpus says what its answers look like, and 
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -22,11 +23,12 @@ Mentions = Callable[[str], Iterable[Mention]]
 # Only the end of a longer reply is read: that is where it concludes.
 _LONGEST = 20_000
 _LOOK = 160
+_MARK_WORDS = ("answer", "boxed", "verdict")
 _MARK = re.compile(
-    r"""(?<=<)answer>|answer[\s*_`"']{0,8}[:：][\s*_`]{0,20}"""
-    r"|answer[\s*_]{1,4}is\b[\s*_`:]{0,20}|(?<=\\)boxed\{"
+    r"""(?<=<)answer>|(?:answer|verdict)[\s*_`"']{0,8}[:：][\s*_`]{0,20}"""
+    r"|answer[\s*_]{1,4}(?P<prose>is)\b[\s*_`:]{0,20}|(?<=\\)boxed\{"
 )
-_MARK_END = re.compile(r"""</answer>|(?<!not)\n|["\d]\s*,\s*"\w+"\s*:""")
+_MARK_END = re.compile(r"""</answer>|(?<!not)\n|(?<=["\d]),\s*"\w+"\s*:""")
 _MARKED_WITHIN = 300
 _OTHER_MARK = re.compile(r"(?:</answer>|\}|\w)[\s$*]*(?:,?\s*\bor\b|/)[\s$*]*[<\\]?\Z")
 _DECORATION = re.compile(
@@ -57,20 +59,33 @@ _TENTATIVE = re.compile(
     r"\b(?:may|might|could|maybe|perhaps|possibly|also|equally|either|or|alternatively)\b"
 )
 _CONCLUDES = re.compile(
-    r"\b(?:so|therefore|thus|hence|but|however|wait|actually|final\w*|answer|verdict|overall|ultimately|"
-    r"in (?:conclusion|total|all|short|fact)|conclude|on reflection|correction|making|which means)\b"
+    r"\b(?:so|therefore|thus|hence|answer|verdict|overall|in (?:conclusion|total|all|short)|conclude|making"
+    r"|which means)\b"
+)
+_CORRECTS = re.compile(
+    r"\b(?:but|however|wait|actually|final\w*|ultimately|in fact|on reflection|correction)\b"
+)
+_RETRACTS = re.compile(r"\b(?:wait|actually|final\w*|on reflection|correction)\b")
+_REFUSAL = re.compile(
+    r"(?:cannot|can't|unable to) (?:answer|determine|(?:hear|listen to|access) (?:\w+ )?"
+    r"(?:audio|recording|clip))"
+    r"|\bwould need to (?:listen|hear)|\bno (?:audio|recording)\b"
 )
 _ALTERNATIVE = re.compile(
     r"\W*(?:\([^()]*\)\W*)?(?:\b(?:or|and|to|vs|versus)\b|/)\W*(?:(?:maybe|perhaps|possibly) )?"
 )
-_LIST_ITEM = re.compile(r"^\s*\d{1,2}[.)] +(?=[a-z*])", re.MULTILINE)
+_LIST_ITEM = re.compile(r"^ {0,8}\d{1,2}[.)] +(?=[a-z*])", re.MULTILINE)
 
 
 class _Claim(NamedTuple):
     answer: str
     incidental: bool
-    # It is worded as a conclusion or a correction, and so outranks what came before.
+    sentence: int
+    tentative: bool
     concludes: bool
+    corrects: bool
+    # It is a sentence by itself.
+    is_bare: bool
 
 
 def committed_answer(text: str, mentions: Mentions) -> str | None:
@@ -78,7 +93,7 @@ def committed_answer(text: str, mentions: Mentions) -> str | None:
     is_marked, answer = marked_answer(text, mentions)
     if is_marked or "</answer>" in text or text.lstrip().startswith("<think"):
         return answer
-    return _asserted(_claims(text[-_LONGEST:], mentions))
+    return _settled(text[-_LONGEST:], mentions)
 
 
 def marked_answer(text: str, mentions: Mentions) -> tuple[bool, str | None]:
@@ -92,16 +107,16 @@ def marked_answer(text: str, mentions: Mentions) -> tuple[bool, str | None]:
             first = next((claims for one in _sentences(marked) if (claims := _claims(one, mentions))), [])
             claims = _claims(marked, mentions)
             is_hedged = len(marked.split()) <= 3 * len(claims)
-            return True, _asserted(claims) or (None if is_hedged else _asserted(first))
+            return True, _settled(marked, mentions) or (None if is_hedged else _asserted(first))
     return False, None
 
 
 def _marked(text: str) -> Iterator[tuple[int, str]]:
     """From the last to the first. Each ends where the next begins, so the work is linear."""
     end = len(text)
-    places = {word: text.rfind(word) for word in ("answer", "boxed")}
+    places = {word: text.rfind(word) for word in _MARK_WORDS}
     while (at := max(places.values())) >= max(0, len(text) - _LONGEST):
-        word = "answer" if places["answer"] == at else "boxed"
+        word = max(places, key=places.__getitem__)
         places[word] = text.rfind(word, 0, at)
         if not (mark := _MARK.match(text, at, end)):
             continue
@@ -110,47 +125,50 @@ def _marked(text: str) -> Iterator[tuple[int, str]]:
         else:
             marked = text[mark.end() : min(end, mark.end() + _MARKED_WITHIN)]
             if stop := _MARK_END.search(marked):
-                marked = marked[: stop.start() + stop[0][0].isdecimal()]
-        # "The answer is" is ordinary prose too, which may be a supposition or be corrected further on.
-        if (
-            " is" in mark[0]
-            and (
-                text[mark.end() + len(marked) :].strip()
-                or _NOT_ASSERTED.search(re.split(r"[.,!?\n]", text[max(0, at - _LOOK) : at])[-1])
-            )
-            and not text.endswith("final ", 0, at)
+                marked = marked[: stop.start()]
+        if not mark["prose"] or _is_last_word(
+            text[max(0, at - _LOOK) : at], marked, text[mark.end() + len(marked) :]
         ):
-            continue
-        yield at, marked
-        end = at
+            yield at, marked
+            end = at
+
+
+def _is_last_word(before: str, marked: str, after: str) -> bool:
+    """Whether "the answer is" marks one. It is ordinary prose too, which may be supposed or taken back."""
+    is_supposed = _NOT_ASSERTED.search(re.split(r"[.,!?\n]", before)[-1])
+    return before.endswith("final ") or not (after.strip() or is_supposed or "answer is" in before + marked)
 
 
 def _sentences(text: str) -> list[str]:
     unnumbered, items = _LIST_ITEM.subn("", text)
     plain = _DECORATION.sub("", (unnumbered if items > 1 else text).replace("’", "'")).replace("_", " ")
-    plain = re.sub(r"[.\n]\s*or\b", " or", plain)
+    plain = re.sub(r"[.\n]\s{0,4}or\b", " or", plain)
     return [" ".join(sentence.split()) for sentence in _SENTENCE.findall(plain)]
 
 
 def _claims(text: str, mentions: Mentions) -> list[_Claim]:
-    claims = []
-    for sentence in _sentences(text):
-        found = list(mentions(sentence))
-        for number, mention in enumerate(found):
-            before, after = sentence[max(0, mention.start - _LOOK) : mention.start], sentence[mention.end :]
+    claims, has_refused = [], False
+    for place, sentence in enumerate(_sentences(text)):
+        has_refused = has_refused or bool(_REFUSAL.search(sentence))
+        found = [] if sentence.endswith("?") else list(mentions(sentence))
+        for at, mention in enumerate(found):
+            before = sentence[max(0, mention.start - _LOOK) : mention.start]
             clause = _CLAUSE_BREAK.split(before)[-1]
-            if _is_set_aside(before, clause, after[:_LOOK]) or (
-                sentence.endswith("?") and len(sentence.split()) > 1
+            if _is_set_aside(before, clause, sentence[mention.end : mention.end + _LOOK]) or any(
+                _are_alternatives(sentence, mention, other) for other in found[max(0, at - 1) : at + 2]
             ):
                 continue
-            if any(
-                _are_alternatives(sentence, mention, other)
-                for other in found[max(0, number - 1) : number + 2]
-            ):
-                continue
-            since = sentence[found[number - 1].end : mention.start] if number else before
-            concludes = _CONCLUDES.search(since) and not _TENTATIVE.search(clause)
-            claims.append(_Claim(mention.answer, mention.incidental, bool(concludes)))
+            since = sentence[found[at - 1].end : mention.start] if at else before
+            tentative, concludes, corrects = (
+                bool(cue.search(words))
+                for cue, words in ((_TENTATIVE, clause), (_CONCLUDES, since), (_CORRECTS, since))
+            )
+            is_bare = mention.start == 0 and not sentence[mention.end :].strip(".!")
+            # The rest of a refusal is about something else: "please upload one first".
+            if not has_refused or corrects or (concludes and not _REFUSAL.search(sentence)):
+                claims.append(
+                    _Claim(mention.answer, mention.incidental, place, tentative, concludes, corrects, is_bare)
+                )
     return claims
 
 
@@ -168,17 +186,25 @@ def _is_set_aside(before: str, clause: str, after: str) -> bool:
 
 def _are_alternatives(sentence: str, one: Mention, other: Mention) -> bool:
     between = sentence[min(one.end, other.end) : max(one.start, other.start)]
-    return one.answer != other.answer and bool(_ALTERNATIVE.fullmatch(between))
+    is_listed = between == " " or (between == ", " and not (one.incidental or other.incidental))
+    return one.answer != other.answer and (is_listed or bool(_ALTERNATIVE.fullmatch(between)))
+
+
+def _settled(text: str, mentions: Mentions) -> str | None:
+    """An answer that opens the text by itself is not overturned by a mere "but" or "so"."""
+    claims = _claims(text, mentions)
+    answer = _asserted(claims)
+    is_overturned = claims and claims[0].is_bare and claims[0].sentence == 0 and claims[0].answer != answer
+    return None if is_overturned and not _RETRACTS.search(text) else answer
 
 
 def _asserted(claims: list[_Claim]) -> str | None:
-    """Where claims disagree, the last holds only if it was reached as a conclusion."""
+    """Where claims disagree, the last holds only if it was reached as a conclusion or a correction."""
     claims = [claim for claim in claims if not claim.incidental] or claims
-    answer, is_settled = None, True
-    for claim in claims:
-        if claim.concludes or answer is None:
-            is_settled = True
-        elif claim.answer != answer:
-            is_settled = False
-        answer = claim.answer
-    return answer if is_settled else None
+    is_settled = True
+    for last, claim in pairwise(claims):
+        # "So 1. So 2." gives no reason for the change of mind.
+        is_abrupt = last.concludes and last.answer != claim.answer and claim.sentence <= last.sentence + 1
+        outranks = claim.corrects or (claim.concludes and not is_abrupt) or (last.tentative and is_settled)
+        is_settled = (outranks and not claim.tentative) or (is_settled and claim.answer == last.answer)
+    return claims[-1].answer if claims and is_settled else None

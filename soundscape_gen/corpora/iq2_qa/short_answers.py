@@ -29,16 +29,18 @@ _SPEAKER = re.compile(
     r"(?:speaker|person|voice|one)\b"
 )
 _YES_NO = re.compile(
-    r"\b(?:(?P<yes>yes|yeah|yep)|no(?! (?!it\b|they\b|or\b|and\b|yes\b|because\b)\w)|nope)\b"
+    r"\b(?:(?P<yes>yes|yeah|yep)|no(?! (?!it\b|they\b|or\b|and\b|yes\b|because\b)\w)|nope|(?<=yes )no)\b"
     r"|(?:^|(?<=, ))(?:it|they|he|she) (?:does|do|did|had|has|have|is|are|was|were)"
     r"(?P<not> not|n't)?(?=[.!]*$)"
 )
 _ORDER = re.compile(r"\b(?:(?P<before>before|earlier|prior to|precedes?)|after(?:wards?)?|later|follows?)\b")
 _NEGATION = re.compile(r"\b(?:not|never|no|nobody)\b|n't")
+_STATEMENT = re.compile(r"(?!(?:do|does|did|is|are|had|has|was)\b)[^?.!\n]{1,400}[.!]?")
+# Marked answers with nothing between them are a list, not a change of mind.
+_NEXT_MARK = re.compile(r"</answer>[\s,]{0,4}<answer>|\}[\s,$]{0,6}\\boxed\{")
 _QUOTED = re.compile("“(.+?)”")
-_PLAIN_WORDS = """a an and any are at be been come comes did do does had has hear heard i in
-is it its occur occurs of s sound speak spoke spoken
-that the them there they to was were with words"""
+_PLAIN_WORDS = """a an and any are at be been come comes did do does had has hear heard i in is it its occur
+occurs of point s some sound speak speaks spoke spoken that the them there they to was were with words"""
 _FUNCTION_WORDS = frozenset(_PLAIN_WORDS.split())
 
 
@@ -48,7 +50,7 @@ def choice_in(reply: str, choices: Sequence[str], question: str = "") -> str | N
     if len(reply) < 200 and (choice := by_spelling.get(plain_answer(reply))) and not reply.startswith("-"):
         return choice
     reader = _Reader(_lower(question), list(by_spelling))
-    text = reader.without_question(_lower(reply))
+    text = reader.without_question(_NEXT_MARK.sub(" or ", _lower(reply)))
     return by_spelling.get(committed_answer(text, reader.mentions) or reader.restated(text) or "")
 
 
@@ -89,23 +91,13 @@ class _Reader:
 
     def restated(self, reply: str) -> str | None:
         """A yes or a no that is given by saying the question as a statement, and nothing else."""
-        if "yes" not in self.choices or not re.match(
-            r"\s*(?!(?:do|does|did|is|are|had|has|was)\b)[^?]+$", reply
-        ):
+        if "yes" not in self.choices or not _STATEMENT.fullmatch(reply.strip()):
             return None
         statement, negations = _NEGATION.subn(" ", reply)
-        said, asked = _stems(statement), self._stems_with_names(self.asked)
+        said, asked = _stems(statement), self._stems_with_names(" ".join(self.sentences[:-1]) or self.asked)
         needed = _stems(self.asked) - set(self.names.values())
-        if (
-            said <= asked | _stems(" ".join(self.sentences[:-1]))
-            and len(said & needed) >= len(needed) / 2 > 0
-        ):
-            return (
-                {0: "yes", 1: "no"}.get(negations)
-                if len(re.findall(r"[.!\n]\s*\w", reply.strip())) == 0
-                else None
-            )
-        return None
+        is_restated = said <= asked | needed and len(said & needed) >= len(needed) / 2 > 0
+        return {0: "yes", 1: "no"}.get(negations) if is_restated else None
 
     def _of_each_kind(self, sentence: str) -> Iterator[Mention]:
         rest = set(self.choices)
@@ -155,6 +147,8 @@ class _Reader:
                 yield Mention(_OPPOSITE[answer], *found.span())
             elif not is_turned and (is_straight or not (subject and other and first)):
                 yield Mention(answer, *found.span())
+            else:
+                yield Mention("unclear", *found.span(), incidental=True)
 
     def _spelt_out(self, sentence: str, answers: set[str]) -> Iterator[Mention]:
         tokens = list(re.finditer(r"[\w']+", sentence)) if answers else []

@@ -23,11 +23,17 @@ _NEGATION = re.compile(
     rf"(?:(?<![a-z])(?:not(?! only)|non?|un|never|cannot|fails?|no way|hardly|far from)|n't){_GAP}"
     rf"(?:(?:{_BETWEEN}){_GAP}){{0,4}}\Z"
     r"|\b(?:nothing|none|neither|no premises?"
-    r"|(?:false|wrong|incorrect|not true|not the case)(?: to say)? that)\b"
+    r"|(?:opposite|negation) of"
+    r"|(?:false|wrong|incorrect|not (?:true|correct|right|the case)) (?:that|to say))\b"
     r"(?:(?! (?:and|but|so|because)\b)[\w' ])*\Z"
 )
 _NEGATION_WITHIN = 70
 _ANSWERED = re.compile(r"\s*[:=]\s*(?:(no|false|0)|yes|true|1)\b")
+# Where the label is left unsaid: "Is it entailed? No." and "It seems entailed, but it is not."
+_ASKED = re.compile(r"(?<!not\W)entailed\?\s{0,4}(?:(no)|yes)(?=[.,!:]|$)")
+_TAKEN_BACK = re.compile(r"(?<=, )(?:but )?(it is(?: not|n't))[.!]?$")
+# The paper's format. Other ways to mark an answer are read, but earn no reward for their form.
+_FORMAT = re.compile(r"""<answer>|answer[\s*_`"']{0,8}[:：]""")
 _USUAL_ENDINGS = {"\nanswer: entailed.": 1, "\nanswer: not entailed.": 0}
 
 
@@ -37,12 +43,14 @@ def verdict(reply: str) -> int | None:
     ending = reply[-40:].rstrip().lower()
     if (usual := _USUAL_ENDINGS.get(ending[ending.rfind("\n") :])) is not None:
         return usual
-    return _label(committed_answer(_lower(reply), _mentions))
+    text = _ASKED.sub(lambda asked: f"entailed? {LABEL_NAMES[not asked[1]]}", _lower(reply))
+    return _label(committed_answer(text, _mentions))
 
 
 def stated_verdict(reply: str) -> int | None:
     """The verdict, only where it is marked as the answer."""
-    return _label(marked_answer(_lower(reply), _mentions)[1])
+    text = _lower(reply)
+    return _label(marked_answer(text, _mentions)[1]) if _FORMAT.search(text) else None
 
 
 def _label(answer: str | None) -> int | None:
@@ -68,3 +76,9 @@ def _mentions(sentence: str) -> Iterator[Mention]:
             is_entailed = not is_entailed
         # "Premise one entails…" may be a step on the way, where "entailed" is the label itself.
         yield Mention(str(int(is_entailed)), start, label.end(), incidental=label[0] != "entailed")
+    if (
+        " entailed, " in sentence
+        and "not entailed" not in sentence
+        and (back := _TAKEN_BACK.search(sentence))
+    ):
+        yield Mention("0", *back.span(1))

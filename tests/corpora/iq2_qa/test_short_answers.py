@@ -107,7 +107,7 @@ CASES = {
         "Dutch": ["After a French horn, someone speaks Dutch.", "nl", "It's Dutch, not French."],
         None: ["Dutch or German", "Dutch, French", "German."],
     },
-    ("Which is it?", "A, B, red car, car"): {
+    ("Which is it?", "A, B, car, red car"): {
         "B": ["Answer: B"],
         "red car": ["It is a red car."],
         None: ["It is a bus."],
@@ -119,6 +119,9 @@ CASES = {
 def test_a_reply_is_read_as_a_person_would(question, choices):
     asked = f"{question} Answer with just one of: {choices}."
     expected = {reply: choice for choice, replies in CASES[question, choices].items() for reply in replies}
-    expected |= {asked: None, question: None, choices: None}
+    refusal = "No audio was given, so I cannot answer. Please upload one first, and try again later."
+    expected |= dict.fromkeys([asked, question, choices, choices.replace(",", ""), refusal])
+    for wording in ("The answer is {}.", "It could be {}.", "- {}\n", "<answer>{}</answer>"):
+        expected[" ".join(map(wording.format, choices.split(", ")))] = None
     expected |= {f"{asked}\n{choice}": choice for choice in choices.split(", ")}
     assert {reply: choice_in(reply, choices.split(", "), asked) for reply in expected} == expected
