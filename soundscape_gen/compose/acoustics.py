@@ -1,54 +1,132 @@
-"""What a clip passes through on its way to the listener: a room, a telephone line, background noise."""
+"""What a clip passes through on its way to the listener: a room, a telephone line, damage, noise."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, mean_square
 from soundscape_gen.compose.pool_lookup import PoolLookup
-from soundscape_gen.formats.plan import LONGEST_TAIL_S, REFERENCE_LUFS, Acoustics, Noise, PieceRef, Room
+from soundscape_gen.formats.plan import (
+    LONGEST_TAIL_S,
+    REFERENCE_LUFS,
+    Acoustics,
+    Damage,
+    Noise,
+    PieceRef,
+    Room,
+)
+from soundscape_gen.formats.recipe.acoustics import CodecSettings
+from soundscape_gen.formats.recipe.distribution import Distribution
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.rng import Rng
+from soundscape_gen.formats.uaap import Layer
+from soundscape_gen.rng import Rng, fraction
 
 # The ringing of the telephone's filter.
 _TELEPHONE_TAIL_S = 0.03
+_LAYER_SETTINGS: dict[Layer, tuple[str, ...]] = {
+    "speech": ("room.speaker_distance", "telephone.speakers", "pitch.speech", "speed.speech"),
+    "sound_event": ("room.sound_distance", "pitch.sound_event", "speed.sound_event"),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class AcousticModel:
-    """A plan's acoustics, with what the planner needs to know of them."""
+    """A clip's acoustics: those of its plan and of each event, and what the planner needs to know of them."""
 
+    recipe: Recipe
+    scene: int
     plan: Acoustics | None = None
-    # The energy of the room's response in each frame.
+    # The energy of the room's response in each frame, at 1 m.
     decay: Envelope | None = None
     # The K-weighted energy of the noise in any frame.
     noise: float = 0
+    # How many speakers are on a telephone line of their own.
+    callers: int = 0
+    clipping_db: float = 0
+    codec: Damage | None = None
+
+    @property
+    def colours_events(self) -> bool:
+        return bool((self.plan and self.plan.tail_samples) or self.clipping_db or self.codec)
+
+    def distance_m(self, speaker: int | None, sound: int | None) -> float | None:
+        """None for a bed, outside a room, and where the recipe asks for no distance."""
+        room = self.recipe.room
+        metres = room.sound_distance if speaker is None else room.speaker_distance
+        if self.decay is None or metres.low == metres.high == 1 or (speaker is None and sound is None):
+            return None
+        owner = ("sound", sound) if speaker is None else ("speaker", speaker)
+        return round(metres.draw(Rng(self.recipe.seed, self.scene, "distance", *owner)), 2)
+
+    def decay_of(self, speaker: int | None, sound: int | None) -> Envelope | None:
+        if self.decay is None or not (distance_m := self.distance_m(speaker, sound)):
+            return self.decay
+        return np.concatenate([self.decay[:1] / distance_m**2, self.decay[1:]])
+
+    def on_the_line(self, speakers: Iterable[int | None]) -> list[int]:
+        """The callers among a clip's speakers. One more caller leaves the others on the line."""
+        if not self.callers:
+            return []
+        people = {speaker for speaker in speakers if speaker is not None}
+        return sorted(people, key=partial(fraction, self.recipe.seed, self.scene, "caller"))[: self.callers]
+
+    def damage(self, *, is_voice: bool, is_caller: bool) -> Damage | None:
+        if not (self.codec or self.clipping_db):
+            return None
+        is_on_line = is_caller or bool(self.plan and self.plan.telephone)
+        applies = {"all": True, "speech": is_voice, "telephone": is_on_line}
+        damage = self.codec if applies[self.recipe.codec.applies_to] else None
+        if self.clipping_db and applies[self.recipe.clipping.applies_to]:
+            return replace(damage or Damage(), clipping_db=self.clipping_db)
+        return damage
 
 
 def draw_acoustics(recipe: Recipe, lookup: PoolLookup, scene: int) -> AcousticModel:
-    if not (recipe.room.share.high or recipe.telephone.share.high or recipe.noise.share.high):
-        return AcousticModel()
-    room, decay, tail_s = _draw_room(recipe, lookup, scene)
-    rng = Rng(recipe.seed, scene, "telephone")
-    telephone = rng.random() < recipe.telephone.share.draw(rng)
-    rng, noise = Rng(recipe.seed, scene, "noise"), None
-    if rng.random() < recipe.noise.share.draw(rng):
+    def occurs(share: Distribution, name: str) -> Rng | None:
+        """The random numbers for an effect's settings, if the clip has that effect."""
+        if not share.high:
+            return None
+        rng = Rng(recipe.seed, scene, name)
+        return rng if rng.random() < share.draw(rng) else None
+
+    rng = occurs(recipe.room.share, "room")
+    room, decay, tail_s = _draw_room(recipe, lookup, rng) if rng else (None, None, 0)
+    telephone = bool(occurs(recipe.telephone.share, "telephone"))
+    callers = 0 if telephone else recipe.telephone.speakers.count(Rng(recipe.seed, scene, "callers"))
+    noise = None
+    if rng := occurs(recipe.noise.share, "noise"):
         seed = rng.integer(0, 2**31)
         noise = Noise(
             level_db=round(recipe.noise.level_db.draw(rng), 2), colour=recipe.noise.colour, seed=seed
         )
-    if not (room or telephone or noise):
-        return AcousticModel()
-    tail = round((tail_s + _TELEPHONE_TAIL_S * telephone) * recipe.audio.sample_rate)
+    tail = round((tail_s + _TELEPHONE_TAIL_S * bool(telephone or callers)) * recipe.audio.sample_rate)
     planned = Acoustics(room=room, telephone=telephone, noise=noise, tail_samples=tail)
-    return AcousticModel(planned, decay, mean_square(REFERENCE_LUFS + noise.level_db) if noise else 0)
+    clipping, codec = occurs(recipe.clipping.share, "clipping"), occurs(recipe.codec.share, "codec")
+    return AcousticModel(
+        recipe,
+        scene,
+        plan=planned if tail or noise else None,
+        decay=decay,
+        noise=mean_square(REFERENCE_LUFS + noise.level_db) if noise else 0,
+        callers=callers,
+        clipping_db=round(recipe.clipping.depth_db.draw(clipping), 2) if clipping else 0,
+        codec=_draw_codec(recipe.codec, codec) if codec else None,
+    )
 
 
-def _draw_room(recipe: Recipe, lookup: PoolLookup, scene: int) -> tuple[Room | None, Envelope | None, float]:
+def _draw_codec(settings: CodecSettings, rng: Rng) -> Damage | None:
+    seed, loss = rng.integer(0, 2**31), round(settings.packet_loss.draw(rng), 4)
+    damage = Damage(codec=None if settings.kind == "none" else settings.kind, packet_loss=loss, seed=seed)
+    if damage.codec == "opus":
+        return replace(damage, bitrate_kbps=round(settings.bitrate_kbps.draw(rng), 1))
+    return damage if damage.codec or loss else None
+
+
+def _draw_room(recipe: Recipe, lookup: PoolLookup, rng: Rng) -> tuple[Room | None, Envelope | None, float]:
     """The room, its decay, and the seconds that it rings on."""
-    rng, rate = Rng(recipe.seed, scene, "room"), lookup.pool.frames_per_s
-    if rng.random() >= recipe.room.share.draw(rng):
-        return None, None, 0
+    rate = lookup.pool.frames_per_s
     if responses := lookup.rows["room"]:
         piece = lookup.pool.piece(responses[rng.integer(0, len(responses) - 1)])
         info, decay = piece.info, piece.plain[: round(LONGEST_TAIL_S * rate)]
@@ -69,3 +147,31 @@ def _draw_room(recipe: Recipe, lookup: PoolLookup, scene: int) -> tuple[Room | N
     decay /= decay.sum()
     decay[0] += 10 ** (direct_db / 10)
     return Room(rt60_s=rt60_s, direct_db=direct_db, seed=seed), decay, rt60_s
+
+
+def sweep_obstacle(recipes: Sequence[Recipe], layers: Set[Layer]) -> str | None:
+    """Why sweeping a setting of the acoustics would change no clip of these recipes, with these layers."""
+    assert recipes[0].sweep
+    setting = recipes[0].sweep.setting
+    section = setting.partition(".")[0]
+    for layer, settings in _LAYER_SETTINGS.items():
+        if setting in settings and layer not in layers:
+            return f"no clip has {'speech' if layer == 'speech' else 'a sound event'}"
+    obstacles = {
+        "telephone.speakers": ("telephone.share is 1", lambda one: one.telephone.share.low == 1),
+        "codec.bitrate_kbps": ("codec.kind isn't opus", lambda one: one.codec.kind != "opus"),
+        "codec.share": (
+            "codec.kind is none, and no packet is lost",
+            lambda one: one.codec.kind == "none" and not one.codec.packet_loss.high,
+        ),
+    }
+    if setting in obstacles and all(map(obstacles[setting][1], recipes)):
+        return obstacles[setting][0]
+    if section in ("codec", "clipping") and all(_needs_a_line(one, section) for one in recipes):
+        return f"{section}.applies_to is telephone, and nobody is on one"
+    return None
+
+
+def _needs_a_line(recipe: Recipe, section: str) -> bool:
+    has_line = recipe.telephone.share.high or recipe.telephone.speakers.high
+    return getattr(recipe, section).applies_to == "telephone" and not has_line

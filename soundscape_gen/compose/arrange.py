@@ -36,7 +36,7 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
 
     `growth` lengthens the clip, and no row in `unwanted` is taken as a substitute. Raises PlacementError.
     """
-    recipe, limits, pool = scene.recipe, scene.limits, scene.lookup.pool
+    recipe, limits, pool = scene.recipe, scene.limits, scene.pool
     name = recipe.seed, scene.number, attempt
     turns = pieces.turns
     if limits.max_at_once < 2 + bool(pieces.beds):
@@ -167,7 +167,7 @@ def _place_sound_events(
 
 
 def _cut(scene: Scene, row: int, clip_frames: int, rng: Rng) -> Excerpt:
-    recipe, pool = scene.recipe, scene.lookup.pool
+    recipe, pool = scene.recipe, scene.pool
     frames = min(clip_frames, round(recipe.sound_event.max_length.draw(rng) * pool.frames_per_s))
     return at_most(row, pool.piece(row), frames, recipe.pool.threshold_db, rng)
 

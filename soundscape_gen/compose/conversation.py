@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from soundscape_gen.compose.excerpts import Excerpt, at_most, whole
+from soundscape_gen.compose.pitch_speed import ScenePool
 from soundscape_gen.compose.speakers import MOST_OVERLAP, Turn
 from soundscape_gen.compose.timeline import Placed
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.pool.index import Pool
 from soundscape_gen.rng import Rng
 
 
@@ -35,7 +35,7 @@ class Conversation:
 
 
 def draw_conversation(
-    recipe: Recipe, pool: Pool, turns: Sequence[Turn], frames: int, floor_db: float, rng: Rng
+    recipe: Recipe, pool: ScenePool, turns: Sequence[Turn], frames: int, floor_db: float, rng: Rng
 ) -> Conversation:
     """Level and time the turns, and leave out the optional ones that end after `frames`."""
     levelled = []
@@ -43,8 +43,14 @@ def draw_conversation(
         level_db, burst = recipe.speech.level_db.draw(rng), None
         if turn.burst:
             row = turn.burst.row
-            burst = at_most(row, pool.piece(row), turn.burst.most_frames, recipe.pool.threshold_db, rng)
-        levelled.append((turn, whole(turn.row, pool.piece(turn.row)), level_db, burst))
+            burst = at_most(
+                row,
+                pool.piece(row, turn.voice.speaker),
+                turn.burst.most_frames,
+                recipe.pool.threshold_db,
+                rng,
+            )
+        levelled.append((turn, whole(turn.row, pool.piece(turn.row, turn.voice.speaker)), level_db, burst))
     timed = _timed(levelled, partial(_audible_overlap, recipe, pool, floor_db, rng))
     count = len(turns)
     while count and turns[count - 1].optional and timed.speech[count - 1].end > frames:
@@ -85,7 +91,7 @@ def _timed(
 
 def _audible_overlap(
     recipe: Recipe,
-    pool: Pool,
+    pool: ScenePool,
     floor_db: float,
     rng: Rng,
     first: Placed,

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from operator import eq, ge
 
+from soundscape_gen.compose.acoustics import sweep_obstacle
 from soundscape_gen.compose.balance import check_balance
 from soundscape_gen.compose.pool_lookup import PoolLookup, length_limits
 from soundscape_gen.compose.speakers import eligible_voices
@@ -130,9 +131,11 @@ def check_sweep(
         or (not any(one.speech.overlap_share.high for one, _ in kinds) and "speech.overlap_share is 0"),
         "sound_event": not all(is_enough(entry.count("sound_event"), sounds) for entry in listed)
         and f"each entry of the script must list {counted(sounds, 'sound event')}",
-        "room": has_source and "recorded impulse responses replace the synthetic room",
+        "room.rt60": has_source and "recorded impulse responses replace the synthetic room",
     }
-    if obstacle := obstacles.get(section):
+    obstacle = obstacles.get(section) or obstacles.get(recipe.sweep.setting)
+    playing = {layer for entry in listed for layer in entry}.union(*(_playing(one) for one, _ in kinds))
+    if obstacle := obstacle or sweep_obstacle([one for one, _ in kinds] or [recipe], playing):
         raise SoundscapeError(
             f"sweep.setting: {recipe.sweep.setting} would change nothing: {obstacle}. "
             "Fix that, or sweep another setting."
@@ -141,6 +144,15 @@ def check_sweep(
         log.warning(
             "The last scene lacks some variants: `clips` isn't a multiple of %d.", len(recipe.sweep.values)
         )
+
+
+def _playing(recipe: Recipe) -> list[Layer]:
+    sounds = recipe.sound_event
+    most: dict[Layer, float] = {
+        "speech": recipe.speech.turns.high,
+        "sound_event": sounds.count.high + sounds.per_minute.high,
+    }
+    return [layer for layer, count in most.items() if count]
 
 
 def _check_speech(recipe: Recipe, lookup: PoolLookup) -> None:

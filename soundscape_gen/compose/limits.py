@@ -13,7 +13,7 @@ from soundscape_gen.rng import Rng
 
 # The planner's estimate leaves out how simultaneous sounds interfere.
 _FLOOR_MARGIN_DB = 0.2
-# It also leaves out how a room or a telephone line colours each sound.
+# It also leaves out how a room, a telephone line or damage colours each sound.
 _COLOURED_FLOOR_MARGIN_DB = 2
 # Headroom under the peak limit for what sounds with a peak, and for the encoder.
 _PEAK_MARGIN_DB = 2.5
@@ -39,8 +39,7 @@ def draw_limits(recipe: Recipe, acoustics: AcousticModel, scene: int) -> Limits:
         round(setting.draw(rng), 2)
         for setting in (recipe.master.lufs, recipe.master.true_peak_db, recipe.mix.min_snr_db)
     )
-    is_coloured = acoustics.plan and acoustics.plan.tail_samples
-    margin_db = _COLOURED_FLOOR_MARGIN_DB if is_coloured else _FLOOR_MARGIN_DB
+    margin_db = _COLOURED_FLOOR_MARGIN_DB if acoustics.colours_events else _FLOOR_MARGIN_DB
     return Limits(lufs, true_peak_db, min_snr_db, recipe.mix.max_at_once.count(rng), min_snr_db + margin_db)
 
 

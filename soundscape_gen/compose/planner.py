@@ -8,6 +8,7 @@ from soundscape_gen.compose import balance, feasibility
 from soundscape_gen.compose.arrange import arrange
 from soundscape_gen.compose.limits import Limits
 from soundscape_gen.compose.piece_sampler import ClipPieces, PieceSampler
+from soundscape_gen.compose.pitch_speed import LostPieceError
 from soundscape_gen.compose.plans import plans_of
 from soundscape_gen.compose.pool_lookup import PoolLookup, SpeakerPieces
 from soundscape_gen.compose.scene import draw_scene
@@ -20,6 +21,7 @@ from soundscape_gen.compose.timeline import (
     MAX_POLYPHONY,
     NO_GAP,
     OWN_REPEAT,
+    STRETCH,
     STRICT,
     SWEEP,
     TOO_LONG,
@@ -50,7 +52,7 @@ class _Kind:
         self.name, self.variants = name, [(value, with_value(recipe, value)) for value in values]
         self.recipe = with_value(recipe, drawing_value(recipe)) if values else recipe
         with _errors_in(name):
-            self.lookup = PoolLookup(pool, recipe)
+            self.lookup = PoolLookup(pool, self.recipe)
         self.sampler = PieceSampler(self.recipe, self.lookup)
 
 
@@ -129,6 +131,10 @@ class Planner:
             except ScriptError as error:
                 failure = f"{error} ({clip})"
                 continue
+            except LostPieceError as error:
+                failure = str(error)
+                unwanted.add(error.row)
+                continue
             except PlacementError as error:
                 failure = _unmet(clip, error, scene.limits)
                 if error.key == STRICT:
@@ -197,6 +203,7 @@ def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
     causes = {
         STRICT: "the speech never fitted. Lower speech.turns or speech.gap, or lengthen `duration`",
         NO_GAP: "the bed found no second to play in. Lengthen `duration`, or ask for fewer events",
+        STRETCH: "a piece outlasted its slowest variant. Set the values further apart",
         SWEEP: "no two sounds of different labels lay apart. Add pieces, or lengthen `duration`",
     }
     if failure.key in causes:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from soundscape_gen.audio.envelope import frame_samples
-from soundscape_gen.compose.acoustics import draw_acoustics
+from soundscape_gen.compose.acoustics import AcousticModel, draw_acoustics
+from soundscape_gen.compose.pitch_speed import withheld_labels
 from soundscape_gen.compose.scene import Arrangement, Scene
 from soundscape_gen.compose.sweep import varied
 from soundscape_gen.compose.timeline import Placed
@@ -34,14 +35,14 @@ def plans_of(
         acoustics=scene.acoustics.plan,
         scene_kind=kind,
         key_extra=tuple(recipe.key.extra),
-        events=_events(scene, drawn.events),
+        events=_events(scene, drawn.events, scene.acoustics),
     )
     if not recipe.sweep:
         return [plan]
     plans = []
     for index, (value, variant) in enumerate(variants, start=number * len(variants)):
         acoustics = draw_acoustics(variant, scene.lookup, scene.number)
-        events = _events(scene, varied(scene, drawn, value, acoustics))
+        events = _events(scene, varied(scene, drawn, value, acoustics), acoustics)
         mark = Variant(setting=recipe.sweep.setting, value=value, scene=number)
         plans.append(
             replace(plan, clip_id=clip_id(index), acoustics=acoustics.plan, variant=mark, events=events)
@@ -68,11 +69,11 @@ def _is_borrowed(scene: Scene, event: Placed) -> bool:
     return is_burst and not is_own and scene.recipe.format_version >= 2
 
 
-def _events(scene: Scene, placed: list[Placed]) -> tuple[PlanEvent, ...]:
+def _events(scene: Scene, placed: list[Placed], acoustics: AcousticModel) -> tuple[PlanEvent, ...]:
     rate = scene.recipe.audio.sample_rate
     size = frame_samples(rate)
     numbers: dict[int, str] = {}
-    events = []
+    events, callers = [], acoustics.on_the_line(one.speaker for one in placed)
     for one in sorted(placed, key=lambda one: (one.start, one.shift, not one.bed, one.end)):
         excerpt, info, start = one.excerpt, one.excerpt.piece.info, one.start * size + one.shift
         speaker_id = (
@@ -100,6 +101,11 @@ def _events(scene: Scene, placed: list[Placed]) -> tuple[PlanEvent, ...]:
                         for first, end in excerpt.segments()
                     ]
                 ),
+                distance_m=acoustics.distance_m(one.speaker, one.sound),
+                telephone=one.speaker in callers,
+                damage=acoustics.damage(is_voice=one.speaker is not None, is_caller=one.speaker in callers),
+                stretch=excerpt.piece.stretch,
+                withheld=withheld_labels(scene.recipe, info.layer, excerpt.piece.stretch),
                 origin=info.origin,
                 labels=info.labels,
             )

@@ -9,6 +9,7 @@ from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import BED_LAYERS, LAYERS, Layer
 from soundscape_gen.pool.by_label import rows_by_value, rows_matching, rows_passing
 from soundscape_gen.pool.index import NONE, Pool
+from soundscape_gen.pool.stretch import longest_frames
 from soundscape_gen.rng import Rng
 
 _SPEECH = LAYERS.index("speech")
@@ -27,7 +28,11 @@ class PoolLookup:
     def __init__(self, pool: Pool, recipe: Recipe) -> None:
         self.pool = pool
         index = pool.index
+        # The most that each piece lasts, at the slowest speed that it may be given.
         self.frames: list[int] = index["frames"].tolist()
+        for section, speeds in recipe.speed:
+            for row in pool.rows(LAYERS[LAYERS.index(section)]).tolist() if speeds.low != 1 else ():
+                self.frames[row] = longest_frames(self.frames[row], speeds.low)
         self.rows: dict[Layer, list[int]] = _filtered_rows(pool, recipe)
         # The pieces that are left out of `rows`, since they could only play cut, and aren't steady.
         self.too_long: dict[Layer, list[int]] = {}

@@ -7,6 +7,7 @@ from soundscape_gen.audio.envelope import frame_samples
 from soundscape_gen.compose.acoustics import AcousticModel, draw_acoustics
 from soundscape_gen.compose.conversation import Conversation
 from soundscape_gen.compose.limits import Limits, draw_limits
+from soundscape_gen.compose.pitch_speed import ScenePool
 from soundscape_gen.compose.pool_lookup import PoolLookup
 from soundscape_gen.compose.timeline import Placed, Timeline
 from soundscape_gen.formats.recipe.schema import Recipe
@@ -22,6 +23,8 @@ class Scene:
     lookup: PoolLookup
     limits: Limits
     acoustics: AcousticModel
+    # Events take their pieces from here, and not from the lookup's pool.
+    pool: ScenePool
 
     def timeline(self, samples: int) -> Timeline:
         frames, limits = samples // frame_samples(self.recipe.audio.sample_rate), self.limits
@@ -31,7 +34,14 @@ class Scene:
 
 def draw_scene(recipe: Recipe, lookup: PoolLookup, number: int) -> Scene:
     acoustics = draw_acoustics(recipe, lookup, number)
-    return Scene(number, recipe, lookup, draw_limits(recipe, acoustics, number), acoustics)
+    return Scene(
+        number,
+        recipe,
+        lookup,
+        draw_limits(recipe, acoustics, number),
+        acoustics,
+        ScenePool(recipe, lookup.pool, number),
+    )
 
 
 @dataclass(frozen=True, slots=True)

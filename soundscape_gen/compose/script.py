@@ -102,7 +102,7 @@ class _Placing:
         self, slot: Slot, place: int, row: int, person: int | None, start: int | None, length: int | None
     ) -> None:
         """`start` is in samples, and `length` in frames."""
-        recipe, piece, rng = self._scene.recipe, self._scene.lookup.pool.piece(row), self._rng
+        recipe, piece, rng = self._scene.recipe, self._scene.pool.piece(row, person), self._rng
         settings = recipe.bed if slot.layer in BED_LAYERS else getattr(recipe, slot.layer)
         levels: Distribution = slot.event.level_db or settings.level_db
         if slot.layer in BED_LAYERS:

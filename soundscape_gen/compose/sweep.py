@@ -3,13 +3,16 @@
 from dataclasses import replace
 
 from soundscape_gen.compose.acoustics import AcousticModel
+from soundscape_gen.compose.excerpts import at_most, whole
+from soundscape_gen.compose.pitch_speed import ScenePool
 from soundscape_gen.compose.scene import Arrangement, Scene, covered
-from soundscape_gen.compose.timeline import SWEEP, Placed, PlacementError, Timeline
+from soundscape_gen.compose.timeline import STRETCH, SWEEP, Placed, PlacementError, Timeline
 from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.rng import Rng
 
 
 def with_value(recipe: Recipe, value: float) -> Recipe:
-    """The recipe with its swept setting at one value. A swept room or noise is in every clip."""
+    """The recipe with its swept setting at one value. A swept room, noise or damage is in every clip."""
     assert recipe.sweep
     settings = recipe.written()
     section, key = recipe.sweep.setting.split(".")
@@ -18,7 +21,7 @@ def with_value(recipe: Recipe, value: float) -> Recipe:
         settings[section]["count"] = recipe.sound_event.count.at_least(needed)
     else:
         settings[section][key] = value
-    if section in ("room", "noise"):
+    if section in ("room", "noise", "clipping", "codec") and key != "share":
         settings[section]["share"] = 1
     return Recipe.model_validate(settings)
 
@@ -26,7 +29,11 @@ def with_value(recipe: Recipe, value: float) -> Recipe:
 def drawing_value(recipe: Recipe) -> float:
     """Scenes are drawn at the value that masks most, or that makes the conversation longest."""
     assert recipe.sweep
-    return (min if recipe.sweep.setting in ("bed.duck_db", "speech.overlap") else max)(recipe.sweep.values)
+    setting, values = recipe.sweep.setting, recipe.sweep.values
+    if setting.startswith("pitch."):
+        # No shifted piece is longer than the pool's.
+        return 0
+    return min(values) if setting.startswith(("bed.duck_db", "speech.overlap", "speed.")) else max(values)
 
 
 def varied(scene: Scene, drawn: Arrangement, value: float, acoustics: AcousticModel) -> list[Placed]:
@@ -41,6 +48,9 @@ def varied(scene: Scene, drawn: Arrangement, value: float, acoustics: AcousticMo
         events = [event.later(0, value) if event.sound == _sounds(events)[0] else event for event in events]
     elif setting == "sound_event.order" and value:
         events = _swapped(events)
+    elif setting.startswith(("pitch.", "speed.")):
+        pool = ScenePool(acoustics.recipe, scene.lookup.pool, scene.number)
+        events = [event if event.bed else _stretched(scene, event, pool) for event in events]
     speech = covered(event for event in events if event.excerpt.piece.info.layer == "speech")
     timeline = Timeline(drawn.frames, scene.limits.min_snr_db, scene.limits.max_at_once, acoustics)
     for event in events:
@@ -50,6 +60,22 @@ def varied(scene: Scene, drawn: Arrangement, value: float, acoustics: AcousticMo
             event = replace(event, excerpt=cut.excerpt(speech), level_db=level_db, bed=cut)
         timeline.require(event)
     return timeline.events
+
+
+def _stretched(scene: Scene, event: Placed, pool: ScenePool) -> Placed:
+    """At the pitch and speed of this pool. It starts as it did, and ends no later."""
+    drawn, recipe = event.excerpt, scene.recipe
+    piece = pool.piece(drawn.row, event.speaker)
+    if piece.stretch == drawn.piece.stretch:
+        return event
+    if piece.info.layer == "speech":
+        excerpt = whole(drawn.row, piece)
+    else:
+        rng = Rng(recipe.seed, scene.number, drawn.row, "stretched")
+        excerpt = at_most(drawn.row, piece, drawn.frames, recipe.pool.threshold_db, rng)
+    if excerpt.frames > drawn.frames:
+        raise PlacementError(STRETCH, drawn)
+    return replace(event, excerpt=excerpt)
 
 
 def _retimed(drawn: Arrangement, overlap: int) -> list[Placed]:

@@ -19,6 +19,7 @@ OWN_REPEAT = "mix.repeats"
 NO_GAP = "bed.pause_for"
 STRICT = "strict_duration"
 SWEEP = "sweep.setting"
+STRETCH = "sweep.values"
 TOO_LONG = "duration"
 
 # Events are filed by the stretches of this length that they reach into, so that placing one in a long
@@ -161,7 +162,11 @@ class Timeline:
             raise PlacementError(key, event.excerpt)
 
     def _energy(self, event: Placed) -> _Energy:
-        excerpt, start, decay = event.excerpt, event.start, self._acoustics.decay
+        excerpt, start, decay = (
+            event.excerpt,
+            event.start,
+            self._acoustics.decay_of(event.speaker, event.sound),
+        )
         weighted, sums, frames = excerpt.weighted, excerpt.sums, excerpt.frames
         gain = 10 ** (excerpt.gain_db(event.level_db) / 10)
         if decay is not None:

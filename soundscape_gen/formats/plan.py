@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, AudioFormat, NoiseColour, SampleRate
+from soundscape_gen.formats.recipe.acoustics import NoiseColour
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, AudioFormat, SampleRate
 from soundscape_gen.formats.uaap import BED_LAYERS, Layer
 
 # The loudness of an event at a level of 0 dB, before the master gain.
@@ -84,6 +85,16 @@ class PieceRef:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Stretch:
+    """How the piece that an event plays is made from the pool's, at another pitch or speed."""
+
+    semitones: Annotated[float, Field(ge=-12, le=12)]
+    speed: Annotated[float, Field(ge=0.5, le=2)]
+    # The ranges of the stretched samples that are kept, and joined.
+    parts: Annotated[tuple[tuple[FilePosition, FilePosition], ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Damage:
     """What is done to an event after the room and the line, in this order."""
 
@@ -119,6 +130,12 @@ class PlanEvent(PieceRef):
     # Its speaker is on a telephone line.
     telephone: bool = optional(False)
     damage: Damage | None = optional(None)  # noqa: RUF009
+    stretch: Stretch | None = optional(None)  # noqa: RUF009
+    # Labels of its piece that may be untrue at that pitch or speed. They are null in the key.
+    withheld: tuple[str, ...] = optional(())
+
+    def label(self, name: str) -> str | None:
+        return None if name in self.withheld else PieceRef.label(self, name)
 
     @property
     def is_bed(self) -> bool:
@@ -274,6 +291,8 @@ def plan_from_json(data: dict[str, Any], where: str) -> Plan:
             raise SoundscapeError(f"{where}: events.{number} doesn't lie within its clip.")
         if event.derivation and not _in_order(event.derivation.parts):
             raise SoundscapeError(f"{where}: events.{number}.derivation.parts aren't ranges in rising order.")
+        if event.stretch and not _in_order(event.stretch.parts):
+            raise SoundscapeError(f"{where}: events.{number}.stretch.parts aren't ranges in rising order.")
         if not _in_order(event.segments):
             raise SoundscapeError(f"{where}: events.{number}.segments aren't ranges in rising order.")
     return plan

@@ -197,7 +197,7 @@ def _find(read: Reader, request: Request, sample_rate: int) -> tuple[Derivation,
     is_cut, samples = len(samples) > most, samples[:most]
     normalise(samples, size, request.threshold_db)
     activity = find_activity(samples, sample_rate, request.target, request.threshold_db)
-    parts, segments = _without_long_pauses(
+    parts, segments = without_long_pauses(
         activity.segments, -(-len(samples) // size) if request.span else None
     )
     derivation = Derivation(
@@ -210,7 +210,7 @@ def _find(read: Reader, request: Request, sample_rate: int) -> tuple[Derivation,
     return derivation, Activity(segments, activity.steady, activity.rise_db, activity.faint), is_cut
 
 
-def _without_long_pauses(segments: Spans, given_frames: int | None) -> tuple[Spans, Spans]:
+def without_long_pauses(segments: Spans, given_frames: int | None) -> tuple[Spans, Spans]:
     """The parts to keep, and the segments once these are joined. The ends of a source's span stay."""
     first, last = segments[0][0], segments[-1][1]
     if given_frames is not None:
@@ -237,12 +237,17 @@ def _store(store: Store, audio: RawAudio, checksum: str, derivation: Derivation,
     samples = np.concatenate(parts)
     # The same for every threshold, since that is no part of the piece's name in the store.
     normalise(samples, size, 60)
-    for part in np.split(samples, np.cumsum([len(part) for part in parts[:-1]], dtype=int)):
-        _fade_in(part, store.sample_rate)
-        _fade_in(part[::-1], store.sample_rate)
-    piece = StoredPiece(*finished(in_frames(samples, size).ravel(), store.sample_rate))
+    piece = joined(samples, list(map(len, parts)), store.sample_rate)
     store.put(piece_key(checksum, derivation), piece, audio)
     return piece.measures
+
+
+def joined(samples: Samples, lengths: Sequence[int], sample_rate: int) -> StoredPiece:
+    """A piece of these samples, which are parts of these lengths, faded at each cut. It uses them up."""
+    for part in np.split(samples, np.cumsum(lengths[:-1], dtype=int)):
+        _fade_in(part, sample_rate)
+        _fade_in(part[::-1], sample_rate)
+    return StoredPiece(*finished(in_frames(samples, frame_samples(sample_rate)).ravel(), sample_rate))
 
 
 def _fade_in(samples: Samples, sample_rate: int) -> None:

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, frame_samples, running_sum
+from soundscape_gen.formats.plan import Stretch
 from soundscape_gen.formats.uaap import BED_LAYERS, LAYERS, Layer
 from soundscape_gen.pool import cache
 from soundscape_gen.pool.captions import with_caption
@@ -58,6 +59,8 @@ class PoolPiece:
     weighted: Envelope
     # The running sum of the K-weighted.
     sums: Envelope
+    # Set where it is the pool's piece at another pitch or speed.
+    stretch: Stretch | None = None
 
 
 class Pool:

@@ -12,6 +12,7 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.pool.measure import FULL_SCALE
 from soundscape_gen.pool.store import Store
+from soundscape_gen.pool.stretch import load_stretched
 from soundscape_gen.render.acoustics import Convolver, impulse_response
 
 # A codec has a memory, so an event is damaged in fixed chunks, whatever range is asked for. Each chunk is
@@ -109,7 +110,10 @@ class Tracks:
 
     def _dry(self, number: int, start: int, count: int) -> Samples:
         event = self._plan.events[number]
-        stored = self._store.load(event.stored_as)
+        if event.stretch:
+            stored = load_stretched(self._store, event.stored_as, event.stretch)
+        else:
+            stored = self._store.load(event.stored_as)
         piece, self.treble_shares[number] = stored.samples, stored.measures.treble_share
         if event.crossfade_samples >= len(piece):
             raise SoundscapeError(f"{self._plan.clip_id}: its plan doesn't fit the piece {event.source}.")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic_core import core_schema
 
@@ -120,6 +120,9 @@ class Within:
         }
         one_kind = {"minProperties": 1, "maxProperties": 1, "additionalProperties": False}
         return {"anyOf": [value, {"type": "object", "properties": kinds, **one_kind}]}
+
+
+Share = Annotated[Distribution, Within(0, 1)]
 
 
 def positive_weights(weights: dict[Any, float]) -> dict[Any, float]:

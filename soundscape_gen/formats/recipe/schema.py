@@ -8,7 +8,16 @@ from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, fie
 
 from soundscape_gen.errors import suggestion
 from soundscape_gen.formats.key import EVENT_FIELDS, LABELS, SEGMENTS
-from soundscape_gen.formats.recipe.distribution import Distribution, Within, positive_weights
+from soundscape_gen.formats.recipe.acoustics import (
+    ClippingSettings,
+    CodecSettings,
+    NoiseSettings,
+    PitchSettings,
+    RoomSettings,
+    SpeedSettings,
+    TelephoneSettings,
+)
+from soundscape_gen.formats.recipe.distribution import Distribution, Share, Within, positive_weights
 from soundscape_gen.formats.recipe.scenes import SceneKind
 from soundscape_gen.formats.recipe.script import ScriptEntry
 from soundscape_gen.formats.recipe.section import (
@@ -32,11 +41,9 @@ FORMAT_VERSION = 2
 SNR_CAP_DB = 60
 
 AudioFormat = Literal["mp3", "wav", "flac"]
-NoiseColour = Literal["white", "pink", "brown"]
 StemsPer = Literal["event", "layer"]
 SampleRate = Literal[8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000]
 
-Share = Annotated[Distribution, Within(0, 1)]
 Pause = Annotated[Distribution, Within(0, 600)]
 Length = Annotated[Distribution, Within(0.05, 600)]
 Level = Annotated[Distribution, Within(-40, 20)]
@@ -198,26 +205,6 @@ class BedSettings(Section):
     _positive = field_validator("kind")(positive_weights)
 
 
-class RoomSettings(Section):
-    share: Share = setting(0, "The share of clips that sound in a room.")
-    rt60: Annotated[Distribution, Within(0, 5)] = setting(
-        {"uniform": [0.2, 0.8]}, "Seconds in which a synthetic room dies away by 60 dB."
-    )
-    direct_db: Annotated[Distribution, Within(-15, 40)] = setting(
-        {"uniform": [0, 10]}, "Its direct sound over its reverberation."
-    )
-
-
-class TelephoneSettings(Section):
-    share: Share = setting(0, "The share of clips that are limited to 300-3400 Hz.")
-
-
-class NoiseSettings(Section):
-    share: Share = setting(0, "The share of clips with steady background noise, which is no event.")
-    level_db: Annotated[Distribution, Within(-60, 20)] = setting({"uniform": [-35, -20]}, "Its level.")
-    colour: NoiseColour = setting("pink", "Its spectrum: white, pink or brown.")
-
-
 _FORMAT_1_SWEEPS = ("bed.level_db", "bed.duck_db", "speech.overlap", "room.rt60", "noise.level_db")
 
 
@@ -231,6 +218,18 @@ class SweepSettings(Section):
         "sound_event.count",
         "sound_event.level_db",
         "sound_event.order",
+        "room.speaker_distance",
+        "room.sound_distance",
+        "telephone.share",
+        "telephone.speakers",
+        "pitch.speech",
+        "pitch.sound_event",
+        "speed.speech",
+        "speed.sound_event",
+        "clipping.depth_db",
+        "codec.share",
+        "codec.bitrate_kbps",
+        "codec.packet_loss",
     ]
     values: Annotated[list[float], Field(min_length=1, max_length=50)]
 
@@ -307,6 +306,10 @@ class Recipe(Section):
     room: RoomSettings = setting({}, "Reverberation: synthetic, or from a source of the layer `room`.")
     telephone: TelephoneSettings = setting({}, "A telephone's band.")
     noise: NoiseSettings = setting({}, "Background noise.")
+    pitch: PitchSettings = setting({}, "A shift in pitch, at the same speed.", since=2)
+    speed: SpeedSettings = setting({}, "A change of speed, at the same pitch.", since=2)
+    clipping: ClippingSettings = setting({}, "Peaks that are cut off.", since=2)
+    codec: CodecSettings = setting({}, "Damage by a codec, and by lost packets.", since=2)
     scenes: dict[str, SceneKind] = setting(
         {}, "Kinds of scene, each with a `weight` and the keys that it changes.", since=2
     )

@@ -45,9 +45,16 @@ def _contents(clip: SplitClip) -> list[str]:
 
 
 def _channel(clip: SplitClip) -> list[str]:
-    if not clip.plan or not (acoustics := clip.plan.acoustics):
+    if not clip.plan:
         return []
-    parts = {"Room": acoustics.room, "Telephone": acoustics.telephone, "Noise": acoustics.noise}
+    acoustics, events = clip.plan.acoustics, clip.plan.events
+    parts = {
+        "Room": acoustics and acoustics.room,
+        "Telephone": (acoustics and acoustics.telephone) or any(event.telephone for event in events),
+        "Noise": acoustics and acoustics.noise,
+        "Pitch or speed changed": any(event.stretch for event in events),
+        "Damaged": any(event.damage for event in events),
+    }
     return [name for name, part in parts.items() if part]
 
 

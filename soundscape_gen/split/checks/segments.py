@@ -37,7 +37,8 @@ def plan_faults(event: PlanEvent, plan: Plan) -> Iterator[str]:
 
 
 def is_cut(event: PlanEvent) -> bool:
-    parts = event.derivation.parts if event.derivation else ()
+    made = event.stretch or event.derivation
+    parts = made.parts if made else ()
     return event.end_sample - event.start_sample < sum(end - start for start, end in parts)
 
 

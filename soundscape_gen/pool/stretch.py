@@ -1,0 +1,104 @@
+"""Pieces at another pitch or speed. Each is made from the pool's piece at its first use, measured and cached.
+
+As with a `Derivation`, the plan records the parts that were found, so the same piece can be made again.
+"""
+
+import logging
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from soundscape_gen.audio.activity import Spans, find_activity
+from soundscape_gen.audio.envelope import energy, envelope, frame_samples, running_sum
+from soundscape_gen.audio.sound import Samples
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.files import json_checksum
+from soundscape_gen.formats.plan import Stretch
+from soundscape_gen.pool import cache
+from soundscape_gen.pool.derive import joined, without_long_pauses
+from soundscape_gen.pool.index import PoolPiece
+from soundscape_gen.pool.measure import FULL_SCALE
+from soundscape_gen.pool.store import Store, StoredPiece
+
+log = logging.getLogger(__name__)
+
+# Silence around the piece, in frames of the result. Stretching moves a sound by up to the second.
+_PADDING, _DRIFT = 20, 3
+# Of its power. A shift upward drops what passes half the sample rate.
+_LEAST_KEPT = 0.25
+
+
+def longest_frames(frames: int, speed: float) -> int:
+    """No stretched piece is longer, so that a planner can tell what fits without making it."""
+    return math.ceil(frames / speed)
+
+
+def stretched_piece(store: Store, piece: PoolPiece, semitones: float, speed: float) -> PoolPiece | None:
+    """None if most of its sound is lost."""
+    info, base = piece.info, piece.info.stored_as
+    assert info.activity
+    assert info.derivation
+    wanted = [base, store.sample_rate, semitones, speed, info.activity.segments, info.derivation.threshold_db]
+    name = json_checksum(wanted)
+    name = f"activity/{name[:2]}/{name}.json"
+    try:
+        record = cache.read_record(name)
+    except cache.DamageError as error:
+        log.warning("%s, so its piece is stretched again.", error)
+        record = None
+    samples = None
+    if record is None:
+        samples = _stretched(store, base, semitones, speed)
+        parts, segments = _find(samples, store.sample_rate, piece, speed)
+        cache.write_record(name, record := {"parts": parts, "segments": segments})
+    if not record["parts"]:
+        return None
+    stretch = Stretch(semitones=semitones, speed=speed, parts=tuple(map(tuple, record["parts"])))
+    stored = load_stretched(store, base, stretch, samples)
+    plain, weighted = stored.envelopes.copy()
+    info = replace(info, activity=replace(info.activity, segments=tuple(map(tuple, record["segments"]))))
+    lufs, peak_db = stored.measures.lufs, stored.measures.true_peak_db
+    return PoolPiece(info, lufs, peak_db, plain, weighted, running_sum(weighted), stretch)
+
+
+def load_stretched(store: Store, base: str, stretch: Stretch, samples: Samples | None = None) -> StoredPiece:
+    """`base` names the pool's piece in the store. `samples` spare stretching it a second time."""
+    key = json_checksum([base, stretch.semitones, stretch.speed, stretch.parts])
+    if store.measures(key):
+        return store.load(key)
+    if samples is None:
+        samples = _stretched(store, base, stretch.semitones, stretch.speed)
+    parts = [samples[start:end] for start, end in stretch.parts]
+    if stretch.parts[-1][1] > len(samples) or not any(map(np.any, parts)):
+        raise SoundscapeError(f"A plan's `stretch.parts` don't fit its piece, {base[:12]}.")
+    store.put(key, piece := joined(np.concatenate(parts), list(map(len, parts)), store.sample_rate), b"")
+    return piece
+
+
+def _stretched(store: Store, base: str, semitones: float, speed: float) -> Samples:
+    # Slow to import, and most splits keep pitch and speed.
+    from soundscape_gen.audio.stretch import stretched
+
+    size, samples = frame_samples(store.sample_rate), store.load(base).samples / np.float32(FULL_SCALE)
+    padding = round(_PADDING * size * speed)
+    return stretched(np.pad(samples, (padding, padding + 2 * size)), store.sample_rate, semitones, speed)
+
+
+def _find(samples: Samples, sample_rate: int, piece: PoolPiece, speed: float) -> tuple[Spans, Spans]:
+    """Its parts in samples, and its segments in frames: what is audible of those that the piece had."""
+    assert piece.info.activity
+    assert piece.info.derivation
+    size, most = frame_samples(sample_rate), longest_frames(len(piece.plain), speed)
+    if energy(samples) * speed / size < _LEAST_KEPT * piece.plain.sum():
+        return (), ()
+    sums = running_sum(envelope(samples, size))
+    first = max(range(_PADDING - _DRIFT, _PADDING + _DRIFT + 1), key=lambda at: sums[at + most] - sums[at])
+    active = np.zeros_like(samples)
+    for start, end in piece.info.activity.segments:
+        start = max(first, _PADDING + int(start / speed) - _DRIFT)
+        end = min(first + most, _PADDING + math.ceil(end / speed) + _DRIFT)
+        active[start * size : end * size] = samples[start * size : end * size]
+    found = find_activity(active, sample_rate, "any", piece.info.derivation.threshold_db)
+    parts, segments = without_long_pauses(found.segments, None)
+    return tuple((start * size, end * size) for start, end in parts), segments
