@@ -122,7 +122,26 @@ def _comparison_tables(comparison: Comparison) -> Iterator[Table]:
             yield Table(headings.get(name, name), ["part", *scores], rows)
 
 
+def pair_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
+    found = {
+        name: pairs for name, one in scores.items() if one.sweep and (pairs := one.sweep.get("minimal_pairs"))
+    }
+    rows = [
+        [name, number_text(pairs["pairs"])]
+        + [
+            cell
+            for of in ("noticed", "reversed")
+            for cell in (number_text(pairs[of]), interval_text(pairs[f"{of}_ci95"]))
+        ]
+        for name, pairs in found.items()
+    ]
+    if rows:
+        header = ["model", "pairs", "noticed", "95% interval", "reversed", "95% interval"]
+        yield Table("Minimal pairs (a guesser reverses as many as it notices)", header, rows)
+
+
 def _sweep_tables(scores: Mapping[str, Score]) -> Iterator[Table]:
+    yield from pair_tables(scores)
     sweeps = {name: score.sweep for name, score in scores.items() if score.sweep}
     for figure in ("skill", "reward") if sweeps else ():
         setting = next(iter(sweeps.values()))["setting"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from soundscape_gen.report.scores import (
     interval_text,
     number_text,
+    pair_tables,
     standard_figures,
     standard_tables,
     standard_title,
@@ -32,6 +33,7 @@ def _of_score(score: Score) -> Iterator[str]:
     main = score.ranked_by
     rows = [[name, number_text(score.figures[name]), interval_text(score.intervals[name])] for name in main]
     yield Table("", ["figure", "value", "95% interval"], rows).as_text().lstrip("\n")
+    yield from (table.as_text() for table in pair_tables({score.model or "": score}))
     lists = {name.capitalize(): part for name, part in score.breakdowns.items() if not name.startswith("by_")}
     if score.standard:
         lists[standard_title(score)] = {name: value for name, (value, _) in standard_figures(score).items()}
@@ -69,7 +71,8 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
         )
     header = ["rank", "model", figure, "95% interval", *beside, "p", "real"]
     yield Table(f"Ranking by {figure}", header, rows, text_columns=2).as_text()
-    yield from (table.as_text() for table in standard_tables({row.name: row.score for row in standings}))
+    scores = {row.name: row.score for row in standings}
+    yield from (table.as_text() for table in (*standard_tables(scores), *pair_tables(scores)))
     yield (
         f"p tests the lead over the next row; real: under {SIGNIFICANCE} after Holm's correction.\n"
         "Add --breakdowns for every pair and every figure."

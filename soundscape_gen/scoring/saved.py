@@ -47,6 +47,7 @@ class _PerItem(_Strict):
 class _Sweep(_Strict):
     setting: str
     points: list[dict[str, float | Interval | None]]
+    minimal_pairs: dict[str, float | Interval | None] | None = None
 
 
 class _Result(_Strict):

@@ -22,6 +22,7 @@ from soundscape_gen.corpora.soundscape_bench.diagnosis import HEADINGS
 from soundscape_gen.corpora.soundscape_bench.fitted import FITTED_CLIPS, FittedGuesser
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts, read_plan_facts
 from soundscape_gen.corpora.soundscape_bench.replies import Prediction, find_clip_replies, read_prediction
+from soundscape_gen.corpora.soundscape_bench.scene_kinds import by_scene_kind
 from soundscape_gen.corpora.soundscape_bench.scope import Scope
 from soundscape_gen.corpora.soundscape_bench.scorer import Predict, score_split
 from soundscape_gen.corpora.soundscape_bench.standard import StandardTally
@@ -229,7 +230,10 @@ class SoundscapeBench:
         elif unanswered:
             clips = f"{counted(len(unanswered), 'clip')} ({listing(unanswered)})"
             warnings += (f"No prediction for {clips}: all their events count as missed.",)
-        scenes = self.scenes()
+        scenes, table = self.scenes(), (totals.ids, totals.figure_names, totals.parts)
+        kinds = {"by_scene_kind": by_scene_kind(plans.scene_kinds, *table)} if plans.scene_kinds else {}
+        if (sweep := plans.sweep(*table, scoring.seed)) and totals.pairs:
+            sweep["minimal_pairs"] = totals.pairs.fields(scoring.seed)
         return Score(
             corpus=self.name,
             keys_sha256=self.keys_sha256,
@@ -238,13 +242,13 @@ class SoundscapeBench:
             figure_names=totals.figure_names,
             ranked_by=("skill", "reward", "balanced_reward"),
             parts=totals.parts,
-            breakdowns=totals.breakdowns,
+            breakdowns=totals.breakdowns | kinds,
             log=log,
             # Times rounded to a tenth of a second make events of no length, even in good predictions.
             warnings=(*totals.warnings, *warnings, *log.warnings(unless=("zero_length",))),
             seed=scoring.seed,
             headings=HEADINGS,
-            sweep=plans.sweep(totals.ids, totals.figure_names, totals.parts, scoring.seed),
+            sweep=sweep,
             scenes=tuple(scenes.get(name, -1 - row) for row, name in enumerate(totals.ids)) if scenes else (),
         )
 

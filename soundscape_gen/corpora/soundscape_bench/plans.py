@@ -23,6 +23,7 @@ class PlanFacts:
     swept_values: dict[str, float] = field(default_factory=dict)
     swept_setting: str | None = None
     scenes: dict[str, int] = field(default_factory=dict)
+    scene_kinds: dict[str, str] = field(default_factory=dict)
 
     def sweep(
         self, ids: Sequence[str], figure_names: Sequence[str], parts: Floats, seed: int
@@ -59,6 +60,8 @@ def read_plan_facts(path: Path, event_counts: Mapping[str, int]) -> PlanFacts:
         facts.snr_db[clip_id] = tuple(value if _is_number(value) else None for value in values)
         if any(classes := planned_classes(plan)) and len(classes) == len(values):
             facts.classes[clip_id] = classes
+        if isinstance(kind := plan.get("scene_kind"), str):
+            facts.scene_kinds[clip_id] = kind
         if variant is not None:
             if not isinstance(variant, dict) or not _is_number(variant.get("value")):
                 raise SoundscapeError(f"{path}, line {line}: its variant has no value.")

@@ -14,6 +14,7 @@ from soundscape_gen.corpora.soundscape_bench.caption_ranks import CaptionRanker
 from soundscape_gen.corpora.soundscape_bench.diagnosis import Diagnosis
 from soundscape_gen.corpora.soundscape_bench.figures import figure_parts
 from soundscape_gen.corpora.soundscape_bench.groups import Grouper, Groups
+from soundscape_gen.corpora.soundscape_bench.pairs import PAIR_SETTINGS, PairTally
 from soundscape_gen.corpora.soundscape_bench.plans import PlanFacts
 from soundscape_gen.corpora.soundscape_bench.replies import Prediction
 from soundscape_gen.corpora.soundscape_bench.reward import match_clips
@@ -34,6 +35,7 @@ class Totals:
     counts: dict[str, int]
     breakdowns: dict[str, dict[str, Any]]
     warnings: list[str]
+    pairs: PairTally | None
 
 
 def score_split(
@@ -46,6 +48,8 @@ def score_split(
     on_item: OnItem | None,
 ) -> Totals:
     grouper, diagnosis, skill = Grouper(), Diagnosis(), SkillTally(ranker, neighbours)
+    setting = plans.swept_setting
+    pairs = PairTally(setting, plans.scenes, ranker.embedder) if setting in PAIR_SETTINGS else None
     waiting: deque[tuple[Sequence[int], list[Groups], int]] = deque()
 
     def clips() -> Iterator[tuple[Key, Sequence[Event]]]:
@@ -70,6 +74,8 @@ def score_split(
         diagnosis.add(result, groups)
         speakers = scope.tells_speakers_apart(result.predicted)
         skill.add(result.clip, groups, result.predicted, untimed, speakers)
+        if pairs:
+            pairs.add(result)
         if on_item:
             on_item(replace(result, key_indices=indices))
     table = np.frombuffer(numbers).reshape(len(ids), -1, 2)[sorted(range(len(ids)), key=ids.__getitem__)]
@@ -81,4 +87,5 @@ def score_split(
         diagnosis.counts(),
         diagnosis.breakdowns(grouper.column_breakdowns(), skill.by_group),
         diagnosis.warnings(),
+        pairs,
     )
