@@ -1,7 +1,7 @@
 """Recipe + pool + a clip's number → its plan."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 
 from soundscape_gen.compose import balance, feasibility
@@ -47,12 +47,12 @@ class AttemptsUsedUpError(SoundscapeError):
 class _Kind:
     """A kind of scene. A recipe without `scenes` is one, which has no name."""
 
-    def __init__(self, name: str | None, recipe: Recipe, pool: Pool) -> None:
+    def __init__(self, name: str | None, recipe: Recipe, pool: Pool, hidden: Set[int]) -> None:
         values = recipe.sweep.values if recipe.sweep else []
         self.name, self.variants = name, [(value, with_value(recipe, value)) for value in values]
         self.recipe = with_value(recipe, drawing_value(recipe)) if values else recipe
         with _errors_in(name):
-            self.lookup = PoolLookup(pool, self.recipe)
+            self.lookup = PoolLookup(pool, self.recipe, hidden)
         self.sampler = PieceSampler(self.recipe, self.lookup)
 
 
@@ -63,14 +63,18 @@ class Planner:
     piece that rendering found inaudible in it.
     """
 
-    def __init__(self, recipe: Recipe, pool: Pool) -> None:
+    def __init__(
+        self, recipe: Recipe, pool: Pool, *, seed: int | None = None, hidden: Set[int] = frozenset()
+    ) -> None:
+        """Another `seed` gives other scenes, each of the same kind. The rows in `hidden` aren't sampled."""
+        self._order = KindOrder(recipe) if recipe.scenes else None
+        recipe = recipe if seed is None else recipe.model_copy(update={"seed": seed})
         self.recipe, self.pool = recipe, pool
         self.clips_per_scene = len(recipe.sweep.values) if recipe.sweep else 1
         self._kinds: dict[str | None, _Kind] = {
-            name: _Kind(name, one, pool) for name, one in recipe.kinds().items()
+            name: _Kind(name, one, pool, hidden) for name, one in recipe.kinds().items()
         }
-        self._kinds = self._kinds or {None: _Kind(None, recipe, pool)}
-        self._order = KindOrder(recipe) if recipe.scenes else None
+        self._kinds = self._kinds or {None: _Kind(None, recipe, pool, hidden)}
         self._script = Script(recipe, self._kinds[None].lookup) if recipe.script else None
 
     def check(self) -> None:
@@ -89,16 +93,22 @@ class Planner:
             self.recipe, [(kind.recipe, kind.lookup) for kind in self._kinds.values()], []
         )
 
+    def lookup(self, kind: str | None) -> PoolLookup:
+        return self._kinds[kind].lookup
+
     def plan(self, index: int, rejected: Sequence[str] = ()) -> Plan:
         scene, variant = divmod(index, self.clips_per_scene)
         return self.scene_plans(scene, rejected)[variant]
 
-    def scene_plans(self, scene: int, rejected: Sequence[str] = ()) -> list[Plan]:
-        """One for each value of the sweep, or else just one."""
+    def scene_plans(
+        self, scene: int, rejected: Sequence[str] = (), avoided: Set[int] = frozenset()
+    ) -> list[Plan]:
+        """One for each value of the sweep, or else just one. An `avoided` row with no substitute stays."""
         name, number = self._order[scene] if self._order else (None, scene)
         kind = self._kinds[name]
         with _errors_in(name):
-            return self._arranged(kind, scene, number, self._script or kind.sampler.pieces(number), rejected)
+            content = self._script or kind.sampler.pieces(number)
+            return self._arranged(kind, scene, number, content, rejected, avoided)
 
     def in_turn(self, index: int, piece_ids: Sequence[str]) -> Plan:
         """A clip of these pieces of speech in this order, and nothing else. It is as long as they need."""
@@ -110,12 +120,18 @@ class Planner:
         return self._arranged(kind, index, index, ClipPieces(0, turns, [], []), ())[0]
 
     def _arranged(
-        self, kind: _Kind, in_split: int, number: int, content: ClipPieces | Script, rejected: Sequence[str]
+        self,
+        kind: _Kind,
+        in_split: int,
+        number: int,
+        content: ClipPieces | Script,
+        rejected: Sequence[str],
+        avoided: Set[int] = frozenset(),
     ) -> list[Plan]:
         recipe, lookup = kind.recipe, kind.lookup
         scene, clip = draw_scene(recipe, lookup, number), clip_id(in_split * self.clips_per_scene)
         name = recipe.script[number % len(recipe.script)].name if recipe.script else kind.name
-        unwanted: set[int] = set()
+        unwanted = set(avoided)
         passed, failure = 0, None
         for attempt in range(ATTEMPTS):
             try:

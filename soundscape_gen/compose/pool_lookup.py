@@ -1,5 +1,6 @@
 """A pool's pieces as the composer needs them: by layer, by language and by voice."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from itertools import chain
 
@@ -25,7 +26,7 @@ class SpeakerPieces:
 
 
 class PoolLookup:
-    def __init__(self, pool: Pool, recipe: Recipe) -> None:
+    def __init__(self, pool: Pool, recipe: Recipe, hidden: Set[int] = frozenset()) -> None:
         self.pool = pool
         index = pool.index
         # The most that each piece lasts, at the slowest speed that it may be given.
@@ -34,6 +35,10 @@ class PoolLookup:
             for row in pool.rows(LAYERS[LAYERS.index(section)]).tolist() if speeds.low != 1 else ():
                 self.frames[row] = longest_frames(self.frames[row], speeds.low)
         self.rows: dict[Layer, list[int]] = _filtered_rows(pool, recipe)
+        if hidden:
+            self.rows = {
+                layer: [row for row in rows if row not in hidden] for layer, rows in self.rows.items()
+            }
         # The pieces that are left out of `rows`, since they could only play cut, and aren't steady.
         self.too_long: dict[Layer, list[int]] = {}
         for layer, (_, seconds) in length_limits(recipe).items():
