@@ -186,10 +186,11 @@ def test_queries_show_the_reference_beside_each_answer(visit, tmp_path, html, co
         "debate_id": "d",
         "queries": [{"query_id": n, "hop_count": hops, **query} for n, hops in (("A", 1), ("B", 2))],
     }
+    debate["queries"][0]["reference_answer"] = other = "The FOR side wanted more parks."
     key = write_jsonl(tmp_path / "iq2_qa" / "metadata.jsonl", [debate])
     (key.parent / "audio").mkdir()
     soundfile.write(key.parent / "audio" / "a.mp3", np.full(320_000, 0.1), 16_000)
-    compare(corpus, key, {"half": {"A": reference}, "whole": {"A": reference, "B": reference}}, html=html)
+    compare(corpus, key, {"half": {"A": other}, "whole": {"A": other, "B": reference}}, html=html)
     page = visit(html)
     assert shown_ids(page) == ["B", "A"]
     expect(card(page, "B").locator(".question")).to_contain_text("Who said what?")

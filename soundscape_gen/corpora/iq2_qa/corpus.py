@@ -179,7 +179,8 @@ class Iq2Qa:
             method=method,
             counts=counts,
             figure_names=figures,
-            ranked_by=tuple(name for name in figures if name != "chance"),
+            # A short table shows the first two.
+            ranked_by=tuple(name for name in ("skill", "judge_score", "score") if name in figures),
             parts=tally.stacked(parts),
             breakdowns={
                 title: tally.breakdown(((getattr(q, name), parts[q.id]) for q in self), "queries", figures)
