@@ -5,6 +5,7 @@ A block starts at an offset computed from its number, so no clip needs more than
 """
 
 import math
+from collections import deque
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,8 @@ from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.rng import Rng
 
 BLOCK_CLIPS = 1000
+# What random access keeps. Memory follows the number of events, and so the clips' seconds.
+_MOST_KEPT_BLOCKS, _KEPT_S = 100, 6_000_000
 # A stretch of fewer frames than this at a clip's end goes to the bed before it.
 _SHORTEST_BED = 200
 
@@ -81,24 +84,33 @@ class ClipPieces:
 class PieceSampler:
     def __init__(self, recipe: Recipe, lookup: PoolLookup) -> None:
         self._recipe, self._lookup = recipe, lookup
-        self._block: _Block | None = None
-        self._latest: ClipPieces | None = None
+        # By number, the least recently used first: each block, and the pieces of its latest clips.
+        self._blocks: dict[int, tuple[_Block, deque[ClipPieces]]] = {}
+        self._kept_blocks, self._kept_clips = 1, 1
         self._rounds_per_block: dict[str, float] = {}
+
+    def allow_random_access(self) -> None:
+        """Keep what is sampled from now on, so that any order is as quick as the rising one."""
+        blocks = min(_MOST_KEPT_BLOCKS, _KEPT_S / (BLOCK_CLIPS * self._recipe.duration.high))
+        self._blocks, self._kept_blocks, self._kept_clips = {}, math.ceil(blocks), BLOCK_CLIPS
 
     def pieces(self, scene: int) -> ClipPieces:
         """Quickest when asked in rising order."""
         number = scene // BLOCK_CLIPS
         if number and not self._rounds_per_block:
             self.pieces(BLOCK_CLIPS - 1)
-        if self._block is None or self._block.number != number or self._block.scene > scene + 1:
+        block, latest = self._blocks.pop(number, (None, deque(maxlen=self._kept_clips)))
+        if block is None or scene < block.scene - len(latest):
             starts = {name: number * rounds for name, rounds in self._rounds_per_block.items()}
-            self._block = _Block(self._recipe, self._lookup, number, starts)
-        while self._block.scene <= scene:
-            self._latest = self._block.next()
+            block = _Block(self._recipe, self._lookup, number, starts)
+        while block.scene <= scene:
+            latest.append(block.next())
         if scene == BLOCK_CLIPS - 1:
-            self._rounds_per_block = {name: one.rounds for name, one in self._block.samplers.items()}
-        assert self._latest is not None
-        return self._latest
+            self._rounds_per_block = {name: one.rounds for name, one in block.samplers.items()}
+        self._blocks[number] = block, latest
+        if len(self._blocks) > self._kept_blocks:
+            del self._blocks[next(iter(self._blocks))]
+        return latest[scene - block.scene]
 
 
 def bed_weights(recipe: Recipe, lookup: PoolLookup) -> dict[Layer | None, float]:
@@ -116,7 +128,7 @@ def bed_weights(recipe: Recipe, lookup: PoolLookup) -> dict[Layer | None, float]
 class _Block:
     def __init__(self, recipe: Recipe, lookup: PoolLookup, number: int, starts: dict[str, float]) -> None:
         self._recipe, self._lookup = recipe, lookup
-        self.number, self.scene = number, number * BLOCK_CLIPS
+        self.scene = number * BLOCK_CLIPS
         self.samplers: dict[str, Sampler] = {}
 
         def sampler(name: str, groups: list[list[int]]) -> ShuffledSampler:

@@ -93,6 +93,11 @@ class Planner:
             self.recipe, [(kind.recipe, kind.lookup) for kind in self._kinds.values()], []
         )
 
+    def allow_random_access(self) -> None:
+        """Spend memory so that clips can be planned in any order as quickly as in rising order."""
+        for kind in self._kinds.values():
+            kind.sampler.allow_random_access()
+
     def lookup(self, kind: str | None) -> PoolLookup:
         return self._kinds[kind].lookup
 
