@@ -142,10 +142,10 @@ def embedding_alone(folder, embedder_name):
     print(f"{'the same, sentence-transformers':<44}{theirs_s:7.2f} CPU s  ours is faster: {verdict}")
 
 
-def one_reply(folder):
+def one_reply(folder, **options):
     from soundscape_gen import RewardScorer
 
-    scorer = RewardScorer("lexical")
+    scorer = RewardScorer("lexical", **options)
     reply = json.loads((folder / "predictions.jsonl").read_text())["prediction"]
     started = time.process_time()
     scorer(reply, (folder / "answers.jsonl").read_text())
@@ -228,6 +228,8 @@ def main():
         cpu_s = one_reply(flood)
         verdict = "met" if cpu_s < 1 else "MISSED"
         print(f"{'5,000 events, lexical, RewardScorer':<44}{cpu_s:7.2f} CPU s  under 1 s: {verdict}")
+        cpu_s = one_reply(flood, metric="skill", key=arguments.sample)
+        print(f"{'the same, with skill':<44}{cpu_s:7.2f} CPU s")
     return None
 
 
