@@ -7,11 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, overload
 
+import numpy as np
+
 from soundscape_gen.audio.sound import BadAudioError, Samples, Sound, to_segment
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import parse_json
 from soundscape_gen.formats.key import answer_key
-from soundscape_gen.formats.plan import plan_from_json
+from soundscape_gen.formats.plan import Plan, plan_from_json
 from soundscape_gen.paths import local_path
 from soundscape_gen.split.layout import MANIFEST, PLANS, WORK
 from soundscape_gen.split.manifest import Manifest, read_manifest
@@ -26,6 +28,9 @@ class Clip:
     plan: dict[str, Any] = field(repr=False)
     sample_rate: int
     _load: Callable[[], Samples] = field(repr=False, compare=False)
+    # The rows of `stems()`, such as "00_speech" and "noise".
+    stem_names: tuple[str, ...] = field(repr=False, compare=False)
+    _load_stems: Callable[[], Samples] = field(repr=False, compare=False)
 
     def array(self) -> Samples:
         """The decoded file: mono float32 at `sample_rate`."""
@@ -34,6 +39,10 @@ class Clip:
     def segment(self) -> Any:
         """The same as a 16-bit pydub `AudioSegment`."""
         return to_segment(Sound(self.array(), self.sample_rate))
+
+    def stems(self) -> Samples:
+        """A row for each of `stem_names`. They sum to the clip as it was before encoding."""
+        return self._load_stems()
 
 
 class Split(Sequence[Clip]):
@@ -71,6 +80,8 @@ class Split(Sequence[Clip]):
             data,
             plan.sample_rate,
             partial(self._samples, self._manifest.layout.audio(plan)),
+            tuple(Path(name).stem.rpartition(".")[2] for name in self._manifest.layout.stems(plan)),
+            partial(self._stems, plan),
         )
 
     @cached_property
@@ -85,6 +96,19 @@ class Split(Sequence[Clip]):
                 f"{self.folder / PLANS}: it has {len(offsets)} plans for {len(self)} clips. Run `verify`."
             )
         return offsets
+
+    def _stems(self, plan: Plan) -> Samples:
+        layout = self._manifest.layout
+        if not layout.stems_per:
+            raise SoundscapeError(f"{self.folder}: the split has no stems. `rebuild --stems` renders them.")
+        stems = np.empty((len(names := layout.stems(plan)), plan.samples), np.float32)
+        for row, name in zip(stems, names, strict=True):
+            if len(samples := self._samples(name)) != plan.samples:
+                raise SoundscapeError(
+                    f"{self.folder / name}: it isn't as long as its clip. `rebuild --stems` renders it again."
+                )
+            row[:] = samples
+        return stems
 
     def _samples(self, name: str) -> Samples:
         from soundscape_gen.audio.decode import decode  # Scoring needs no decoder.

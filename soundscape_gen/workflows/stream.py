@@ -1,16 +1,18 @@
 """Clips made as they are asked for, with nothing written: for training."""
 
-import os
+import json
+import logging
+import operator
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
+from numbers import Integral, Real
 from typing import Any
 
-from soundscape_gen.audio.sound import Samples
 from soundscape_gen.compose.planner import Planner
-from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.plan import plan_to_json
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.pool.index import Pool
@@ -18,51 +20,135 @@ from soundscape_gen.render.master import Master
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.workflows.audible import AudibleClips
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
+from soundscape_gen.workflows.streaming.epochs import SharedEpoch, epoch_seed
+from soundscape_gen.workflows.streaming.ranks import Shares, read_by_accelerate, shares_of, thrown_away
+from soundscape_gen.workflows.streaming.targets import FrameGrid, classes_of, stems_of
 
-# `datasets` shuffles and divides a dataset by its shards.
-_MOST_DATASET_SHARDS = 256
+log = logging.getLogger(__name__)
+
+_PARTS = ("plan", "stems", "frames")
+# Times are to the millisecond.
+_MOST_FRAME_RATE = 1000
 
 
-@dataclass(frozen=True)
 class ClipStream:
-    """Yields (audio, key): the mastered mix as mono float32 at `sample_rate`, and its answer key."""
+    """Yields (audio, key): the mastered mix as mono float32 at `sample_rate`, and its answer key.
 
-    _recipe: Recipe
-    _pool: Pool
-    _indexes: range
+    With `include`, it yields dicts of "audio", "key" and those parts.
+    """
+
+    def __init__(
+        self, recipe: Recipe, pool: Pool, shares: Shares, include: tuple[str, ...] | None, grid: FrameGrid
+    ) -> None:
+        self._recipe, self._pool, self._shares = recipe, pool, shares
+        self._include, self._grid = include, grid
+        self._epoch = SharedEpoch()
+        # The epoch that was last read by index, and its clips.
+        self._indexed: tuple[int, AudibleClips] | None = None
+        self._sent_by_accelerate = False
+        _register_with_torch()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A spawned worker has a stack of its own, on which it wouldn't find its reader.
+        return {**vars(self), "_indexed": None, "_sent_by_accelerate": self._reader_divides()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _register_with_torch()
 
     @property
     def sample_rate(self) -> int:
         return self._pool.sample_rate
 
-    def __len__(self) -> int:
-        return len(self._indexes)
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the columns of "frames"."""
+        return self._grid.classes
 
-    def __iter__(self) -> Iterator[tuple[Samples, dict[str, Any]]]:
+    @property
+    def frame_rate(self) -> float:
+        return self._grid.frame_rate
+
+    @property
+    def indexes(self) -> range:
+        """Those of this rank's clips."""
+        return self._shares.own
+
+    @property
+    def epoch(self) -> int:
+        return int(self._epoch.cell.value)
+
+    @property
+    def seed(self) -> int:
+        """That with which `generate` writes the clips of this epoch."""
+        return epoch_seed(self._recipe.seed, self.epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Other clips from the next pass on, in DataLoader workers too."""
+        if not isinstance(epoch, Integral) or not 0 <= epoch < 2**63:
+            raise SoundscapeError(f"set_epoch: the epoch is {epoch!r}, and must be a whole number from 0 on.")
+        self._epoch.cell.value = int(epoch)
+
+    def __len__(self) -> int:
+        return len(self._to_read())
+
+    def __iter__(self) -> Iterator[Any]:
         """In a worker of a torch DataLoader, only that worker's share."""
         data = sys.modules.get("torch.utils.data")
         worker = data.get_worker_info() if data else None
-        return self._clips([self._indexes[worker.id :: worker.num_workers] if worker else self._indexes])
+        indexes = self._to_read()[worker.id :: worker.num_workers] if worker else self._to_read()
+        clips, is_unseen = AudibleClips(self._planner(self.epoch)), thrown_away(self, len(indexes))
+        return (None if is_unseen(at) else self._item(clips, index) for at, index in enumerate(indexes))
+
+    def __getitem__(self, index: int) -> Any:
+        """Any clip of this epoch, whichever rank it falls to."""
+        count, epoch = len(self._shares.everyone), self.epoch
+        if not -count <= operator.index(index) < count:
+            raise IndexError(f"The stream has no clip {index}, only {count:,} clips. Raise `clips`.")
+        if not self._indexed or self._indexed[0] != epoch:
+            planner = self._planner(epoch)
+            planner.allow_random_access()
+            self._indexed = epoch, AudibleClips(planner)
+        return self._item(self._indexed[1], self._shares.everyone[index])
 
     def to_dataset(self) -> Any:
-        """A `datasets.IterableDataset` whose rows are keys, with `audio` and `sample_rate` added."""
-        from datasets import IterableDataset
+        """A `datasets.IterableDataset` of keys, with `audio`, `sample_rate` and the included parts added."""
+        from soundscape_gen.workflows.streaming.dataset import as_dataset
 
-        count = max(1, min(_MOST_DATASET_SHARDS, len(self)))
-        shards = [_share(self._indexes, number, count) for number in range(count)]
-        return IterableDataset.from_generator(self._rows, gen_kwargs={"shards": shards})
+        return as_dataset(self._rows, self._shares)
 
-    def _rows(self, shards: list[range]) -> Iterator[dict[str, Any]]:
-        return (
-            {**key, "audio": audio, "sample_rate": self.sample_rate} for audio, key in self._clips(shards)
-        )
+    def _reader_divides(self) -> bool:
+        return self._sent_by_accelerate or read_by_accelerate()
 
-    def _clips(self, ranges: list[range]) -> Iterator[tuple[Samples, dict[str, Any]]]:
-        clips = AudibleClips(Planner(self._recipe, self._pool))
-        for indexes in ranges:
-            for index in indexes:
-                plan, audio = clips.render(index, Master.samples)
-                yield audio, answer_key(plan)
+    def _to_read(self) -> range:
+        return self._shares.undivided if self._reader_divides() else self._shares.own
+
+    def _planner(self, epoch: int) -> Planner:
+        seed = epoch_seed(self._recipe.seed, epoch)
+        return Planner(self._recipe.model_copy(update={"seed": seed}), self._pool)
+
+    def _rows(self, indexes: range, epoch: int | None) -> Iterator[dict[str, Any]]:
+        clips = AudibleClips(self._planner(self.epoch if epoch is None else epoch))
+        for index in indexes:
+            parts = clips.render(index, self._parts)
+            yield {**parts.pop("key"), **parts, "sample_rate": self.sample_rate}
+
+    def _item(self, clips: AudibleClips, index: int) -> Any:
+        parts = clips.render(index, self._parts)
+        return (parts["audio"], parts["key"]) if self._include is None else parts
+
+    def _parts(self, master: Master) -> dict[str, Any]:
+        plan, audio = master.samples()
+        parts: dict[str, Any] = {"audio": audio, "key": answer_key(plan)}
+        include = self._include or ()
+        if "plan" in include:
+            parts["plan"] = json.loads(json.dumps(plan_to_json(plan)))  # With lists, as in plans.jsonl.
+        if "stems" in include:
+            parts["stems"] = stems_of(master.mixer, plan)
+        if "frames" in include:
+            parts["frames"] = self._grid.targets(plan)
+            parts |= {"classes": list(self.classes), "frame_rate": self.frame_rate}
+        return parts
 
 
 def stream(
@@ -77,37 +163,60 @@ def stream(
     rank: int | None = None,
     world_size: int | None = None,
     workers: int = 1,
+    include: Sequence[str] | None = None,
+    classes: Sequence[str] | None = None,
+    frame_rate: float = 100,
 ) -> ClipStream:
     """The clips that `generate` would write, before encoding. `workers` only build the pool.
 
-    Each rank gets its own share of them. `rank` and `world_size` default to those of torch.distributed,
+    `include` may name "plan", "stems" and "frames". Frames have a column for each of `classes`, which
+    default to those of the pool.
+
+    Each rank gets its own share of the clips. `rank` and `world_size` default to those of torch.distributed,
     or else to the variables RANK and WORLD_SIZE. Where torch is installed, the result suits a DataLoader.
     """
-    found_rank, found_size = _place_in_job()
-    rank, world_size = found_rank if rank is None else rank, found_size if world_size is None else world_size
-    if not 0 <= rank < world_size:
+    parts = None if include is None else _checked_parts(include)
+    if not isinstance(frame_rate, Real) or not 0 < frame_rate <= _MOST_FRAME_RATE:
         raise SoundscapeError(
-            f"rank is {rank}, and must be from 0 to below world_size, which is {world_size}."
+            f"frame_rate is {frame_rate!r}, and must be in Hz, above 0 and up to {_MOST_FRAME_RATE}."
         )
     catalogue = catalogue_of(recipe, settings, sources, mirror, pieces, clips=clips, seed=seed)
+    shares = shares_of(catalogue.recipe.clips, rank, world_size)
     pool = pool_of(catalogue, workers, progress=False)
     Planner(catalogue.recipe, pool).check()
+    return ClipStream(catalogue.recipe, pool, shares, parts, FrameGrid(_columns(classes, pool), frame_rate))
+
+
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _checked_parts(include: Sequence[str]) -> tuple[str, ...]:
+    for name in (parts := _names(include)):
+        if name not in (*_PARTS, "audio", "key"):
+            raise SoundscapeError(f"include: a clip has no part {name!r}. {suggestion(str(name), _PARTS)}")
+    return parts
+
+
+def _columns(classes: Sequence[str] | None, pool: Pool) -> tuple[str, ...]:
+    known = classes_of(pool)
+    if classes is None:
+        return known
+    names = _names(classes)
+    if len(set(names)) < len(names):
+        raise SoundscapeError(f"classes: {max(names, key=names.count)!r} is listed twice. List it once.")
+    if missing := [name for name in names if name not in known]:
+        log.warning(
+            "classes: the pool has no %s, so those columns stay 0. It has %s.",
+            listing(map(repr, missing)),
+            listing(map(repr, known)),
+        )
+    return names
+
+
+def _register_with_torch() -> None:
+    """Here and not by inheritance, so that torch stays optional, and may be imported before or after."""
     if find_spec("torch"):
         from torch.utils.data import IterableDataset
 
         IterableDataset.register(ClipStream)
-    return ClipStream(catalogue.recipe, pool, _share(range(catalogue.recipe.clips), rank, world_size))
-
-
-def _place_in_job() -> tuple[int, int]:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    try:
-        return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    except ValueError as error:
-        raise SoundscapeError("RANK and WORLD_SIZE must be whole numbers, where they are set.") from error
-
-
-def _share(indexes: range, number: int, count: int) -> range:
-    return indexes[len(indexes) * number // count : len(indexes) * (number + 1) // count]

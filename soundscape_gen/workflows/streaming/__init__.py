@@ -1,0 +1,1 @@
+"""The parts of `stream`: targets, batches, ranks and epochs, and the view for `datasets`."""

@@ -1,0 +1,66 @@
+"""What a model learns to give for a clip: its stems, and which classes are active in each frame."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soundscape_gen.audio.sound import Samples
+from soundscape_gen.formats.key import key_times
+from soundscape_gen.formats.plan import Plan
+from soundscape_gen.formats.uaap import LAYERS, Layer, event_type
+from soundscape_gen.pool.index import Pool
+from soundscape_gen.render.mixer import Mixer, amplitude
+
+
+def stems_of(mixer: Mixer, plan: Plan) -> Samples:
+    """A row for each event, in key order, and a last one for the noise if the clip has any."""
+    assert plan.measured
+    gain = amplitude(plan.measured.master_gain_db)
+    has_noise = bool(plan.acoustics and plan.acoustics.noise)
+    stems = np.zeros((len(plan.events) + has_noise, plan.samples), np.float32)
+    for start, stop in mixer.blocks():
+        for number, first, part in mixer.parts(start, stop):
+            np.multiply(part, gain, out=stems[number, first : first + len(part)])
+        if has_noise:
+            np.multiply(mixer.noise(start, stop), gain, out=stems[-1, start:stop])
+    return stems
+
+
+def classes_of(pool: Pool) -> tuple[str, ...]:
+    labels = pool.labels("class")
+    layers = (layer for layer in LAYERS if layer != "room")
+    return tuple(sorted({_class(labels[row], layer) for layer in layers for row in pool.rows(layer)}))
+
+
+def _class(label: str | None, layer: Layer) -> str:
+    """As `score --standard` and the DCASE export have it."""
+    return label or event_type(layer)
+
+
+@dataclass(frozen=True)
+class FrameGrid:
+    classes: tuple[str, ...]
+    frame_rate: float
+
+    def targets(self, plan: Plan) -> NDArray[np.float32]:
+        """Frames by classes: 1 where a segment of that class covers any of the frame."""
+        count = math.ceil(self._in_frames(plan.duration_s))
+        frames = np.zeros((count, len(self.classes)), np.float32)
+        for event in plan.events:
+            if (column := self._columns.get(_class(event.label("class"), event.layer))) is None:
+                continue
+            bounds = key_times(event.start_sample, event.end_sample, plan.sample_rate)
+            for start_s, end_s in event.segments or [bounds]:
+                frames[math.floor(self._in_frames(start_s)) : math.ceil(self._in_frames(end_s)), column] = 1
+        return frames
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.classes)}
+
+    def _in_frames(self, time_s: float) -> float:
+        # Unrounded, 0.07 s at 100 frames a second is a little over 7, and would reach into the next frame.
+        return round(time_s * self.frame_rate, 6)
