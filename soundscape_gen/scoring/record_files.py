@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO, cast
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.rttm import rttm_lines
 from soundscape_gen.formats.table import csv_rows, plain_name
 from soundscape_gen.formats.text import filled_lines, open_text
 from soundscape_gen.scoring.field_names import COLUMNS, START_FIELDS
@@ -20,10 +21,6 @@ from soundscape_gen.scoring.field_names import COLUMNS, START_FIELDS
 # A reply's limit, in a line or a cell.
 MAX_RECORD_CHARS = 8 * 2**20
 
-# RTTM's other kinds of line hold no turn of speech.
-_OTHER_RTTM = re.compile(
-    r";;|#|(?:SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P)\s"
-)
 _RTTM_LINE = re.compile(r"(?:SPEAKER|SPKR-INFO)\s+\S+\s+\S+\s+\S+\s+\S+\s+<NA>")
 _DCASE_LINE = re.compile(r"[^\t]+\t[\d.]+\t[\d.]+\t[^\t]+")
 _DCASE_COLUMNS = ("filename", "onset", "offset", "event_label")
@@ -59,21 +56,6 @@ def record_format(path: Path) -> RecordFormat | None:
     return BY_SUFFIX[".tsv"] if is_dcase else None
 
 
-def rttm_turn(line: str) -> dict[str, Any] | None:
-    """`SPEAKER file channel start duration <NA> <NA> speaker <NA> <NA>`"""
-    cells = line.split()
-    if len(cells) < 8 or cells[0].upper() != "SPEAKER":
-        return None
-    speaker = None if cells[7] == "<NA>" else cells[7]
-    return {
-        "clip_id": cells[1],
-        "type": "speech",
-        "start": cells[3],
-        "duration": cells[4],
-        "speaker": speaker,
-    }
-
-
 def event_rows(path: Path, text: str) -> list[object] | None:
     """The rows of one clip's table. None if it has no header, or is Whisper's, which has its own reader."""
     if not WHISPER_TSV.match(text):
@@ -83,12 +65,10 @@ def event_rows(path: Path, text: str) -> list[object] | None:
 
 
 def _rttm(path: Path, id_fields: Sequence[str], fields: Sequence[str]) -> Iterator[Record]:
-    with open_text(path.open("rb")) as file:
-        for number, line, _ in filled_lines(file, MAX_RECORD_CHARS):
-            if turn := rttm_turn(line):
-                yield Record(f"{path}, line {number}", turn)
-            elif not _OTHER_RTTM.match(line):
-                yield Record(f"{path}, line {number}", {}, "not an RTTM line of 8 or more fields")
+    for number, _, turn in rttm_lines(path, MAX_RECORD_CHARS):
+        yield Record(
+            f"{path}, line {number}", turn or {}, None if turn else "not an RTTM line of 8 or more fields"
+        )
 
 
 def _csv(path: Path, id_fields: Sequence[str], fields: Sequence[str]) -> Iterator[Record]:

@@ -7,9 +7,10 @@ from typing import Any
 
 from soundscape_gen.corpora.soundscape_bench.reply_text import MAX_EVENTS, Unreadable, too_large
 from soundscape_gen.formats.problems import shown
+from soundscape_gen.formats.rttm import rttm_turn
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
-from soundscape_gen.scoring.record_files import WHISPER_TSV, rttm_turn
+from soundscape_gen.scoring.record_files import WHISPER_TSV
 
 Entries = list[object]
 

@@ -1,0 +1,103 @@
+"""The key `speech.conversation`: the numbers that describe turn-taking, and fitting them to real talk."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from statistics import median_low
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.formats.recipe.section import Section, setting
+from soundscape_gen.formats.rttm import read_references
+from soundscape_gen.formats.turn_taking import (
+    TURN_KINDS,
+    SpokenTurn,
+    TurnCounts,
+    TurnKind,
+    count_turns,
+    transitions,
+)
+
+# Nine in ten of the backchannels in the AMI meetings are shorter.
+SHORT_TURN_S = 2
+_QUANTILES = 10
+_LONGEST_GAP_S = 600
+
+
+def _rising(values: list[float]) -> list[float]:
+    if any(later < earlier for earlier, later in pairwise(values)):
+        raise ValueError("quantiles go from the lowest to the highest")
+    return values
+
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Seconds = Annotated[float, Field(ge=0, le=_LONGEST_GAP_S)]
+_Quantiles = Annotated[list[_Seconds], Field(min_length=1, max_length=100), AfterValidator(_rising)]
+
+
+class TurnTaking(Section):
+    source: str = setting(..., "Where the numbers come from.", max_length=500)
+    overlap: _Share = setting(..., "Time with two or more voices, over time with any.")
+    hold: _Share = setting(..., "The share of turns by the speaker who has the floor.")
+    switch: _Share = setting(..., "The share that start after the floor's turn has ended.")
+    interruption: _Share = setting(..., "The share that start before its end, and outlast it.")
+    backchannel: _Share = setting(..., "The share that end no later than it.")
+    speakers: int = setting(..., "The default of speech.speakers.", ge=1, le=1000)
+    short_turns: _Share = setting(..., f"The share of turns with the floor that last up to {SHORT_TURN_S} s.")
+    hold_gap: _Quantiles = setting(..., "Seconds of silence before a hold, as evenly spaced quantiles.")
+    switch_gap: _Quantiles = setting(..., "The same before a switch.")
+    interruption_overlap: _Quantiles = setting(..., "The same for the seconds that an interruption overlaps.")
+
+    @model_validator(mode="after")
+    def _shares_add_up(self) -> Self:
+        if abs((total := sum(self.shares.values())) - 1) > 0.011:
+            raise ValueError(f"the shares of {', '.join(TURN_KINDS)} add up to {total:g}, and must to 1")
+        if self.backchannel > 0.9:
+            raise ValueError(f"the share of backchannel is {self.backchannel:g}, and can be at most 0.9")
+        return self
+
+    @property
+    def shares(self) -> dict[TurnKind, float]:
+        return {kind: getattr(self, kind) for kind in TURN_KINDS}
+
+
+def fit_rttm(path: Path) -> dict[str, Any]:
+    """Its `source` has only the path's last name, since a split stores it."""
+    recordings = read_references(path)
+    if not any(len(turns) > 1 for turns in recordings):
+        raise SoundscapeError(f"{path}: no recording has two turns, so there is nothing to fit. Add some.")
+    size = f"{counted(len(recordings), 'recording')}, {counted(sum(map(len, recordings)), 'turn')}"
+    return {"source": f"Fitted to the RTTM of {path.name} ({size})", **fit(recordings)}
+
+
+def fit(recordings: Sequence[list[SpokenTurn]]) -> dict[str, Any]:
+    """All of `TurnTaking` but its source, from turns in milliseconds."""
+    gaps: dict[TurnKind, list[int]] = defaultdict(list)
+    lengths = []
+    for turns in recordings:
+        for kind, turn, floor in transitions(turns):
+            gaps[kind].append(turn.start - floor.end)
+            lengths += [turn.end - turn.start] * (kind != "backchannel")
+    return {
+        **sum(map(count_turns, recordings), TurnCounts()).figures(),
+        "speakers": _speakers(recordings, takes_two=bool(gaps.keys() - {"hold"})),
+        "short_turns": round(sum(ms <= 1000 * SHORT_TURN_S for ms in lengths) / max(1, len(lengths)), 4),
+        "hold_gap": _quantiles(gaps["hold"]),
+        "switch_gap": _quantiles(gaps["switch"]),
+        "interruption_overlap": _quantiles([-ms for ms in gaps["interruption"]]),
+    }
+
+
+def _speakers(recordings: Sequence[list[SpokenTurn]], *, takes_two: bool) -> int:
+    usual = median_low(len({turn.speaker for turn in turns}) for turns in recordings)
+    return min(max(usual, 1 + takes_two), 1000)
+
+
+def _quantiles(milliseconds: list[int]) -> list[float]:
+    """The middle of each tenth. So a coffee break in the reference makes no gap in a clip."""
+    ordered = sorted(milliseconds) or [0]
+    middles = (ordered[(2 * at + 1) * len(ordered) // (2 * _QUANTILES)] for at in range(_QUANTILES))
+    return [min(max(0, ms) / 1000, _LONGEST_GAP_S) for ms in middles]
