@@ -114,16 +114,23 @@ def _parse_part(text: str | None) -> tuple[int, int] | None:
 def _summarise(split: "Split") -> None:
     from collections import Counter
 
+    from soundscape_gen.split.conversation import side_by_side
+
     manifest = split.manifest
     summary = manifest["summary"]
     skipped = sum((Counter(source["dropped"]) for source in manifest["sources"].values()), Counter[str]())
     unfree = [entry["license"] for entry in manifest["licenses"] if not entry["commercial_use"]]
+    talk = side_by_side(summary["conversation"]) if "conversation" in summary else {}
     say(f"{counted(len(split), 'clip')}, {summary['hours']:.2f} hours, in {split.folder}")
     say_fields(
         [
             ("events", counts(summary["events"])),
             *class_counts(summary.get("classes", {})),
             ("languages", counts(summary["turns_by_language"])),
+            *(
+                (name, f"{achieved:.1%}, for a target of {target:.1%}")
+                for name, (achieved, target) in talk.items()
+            ),
             ("pieces", f"{summary['pieces_used']:,} used, {summary['pieces_reused']:,} of them reused"),
             ("skipped", counts(skipped)),
             (

@@ -22,6 +22,7 @@ from soundscape_gen.compose.timeline import (
     PlacementError,
     Timeline,
 )
+from soundscape_gen.compose.turn_timing import time_turns
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.rng import Rng
 
@@ -42,7 +43,11 @@ def arrange(scene: Scene, pieces: ClipPieces, attempt: int, growth: float, unwan
     if limits.max_at_once < 2 + bool(pieces.beds):
         turns = [replace(turn, overlap=None) for turn in turns]
     speech_frames = round(pieces.duration_s * pool.frames_per_s) - 2 * EDGE_FRAMES
-    talk = draw_conversation(recipe, pool, turns, speech_frames, limits.floor_db, Rng(*name, "speech levels"))
+    rng = Rng(*name, "speech levels")
+    if recipe.speech.conversation:
+        talk = time_turns(scene, turns, speech_frames, bool(pieces.beds), rng)
+    else:
+        talk = draw_conversation(recipe, pool, turns, speech_frames, limits.floor_db, rng)
     check_event_count(
         len(talk.speech), sum(map(bool, talk.bursts)), len(pieces.sound_events), len(pieces.beds)
     )

@@ -6,6 +6,7 @@ from operator import eq, ge
 
 from soundscape_gen.compose.acoustics import sweep_obstacle
 from soundscape_gen.compose.balance import check_balance
+from soundscape_gen.compose.conversation_limits import check_speakers, shortage
 from soundscape_gen.compose.pool_lookup import PoolLookup, length_limits
 from soundscape_gen.compose.speakers import eligible_voices
 from soundscape_gen.errors import SoundscapeError, counted, listing
@@ -171,6 +172,10 @@ def _check_speech(recipe: Recipe, lookup: PoolLookup) -> None:
             f"{speech.speakers.high:g} speakers. "
             "Lower speech.turns, raise speech.speakers, or set mix.repeats."
         )
+    if speech.conversation:
+        check_speakers(recipe, lookup)
+        if too_little := shortage(recipe, lookup):
+            log.warning("%s", too_little)
     if unnamed := int((pool.index["speaker"][pool.rows("speech")] == NONE).sum()):
         log.warning(
             "%s of speech name no speaker, and each counts as a speaker of its own. If some share a voice, "

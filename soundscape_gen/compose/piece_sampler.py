@@ -14,6 +14,7 @@ from soundscape_gen.compose.length import EDGE_FRAMES
 from soundscape_gen.compose.pool_lookup import PoolLookup
 from soundscape_gen.compose.samplers import BalancedSampler, Sampler, ShuffledSampler
 from soundscape_gen.compose.speakers import SpeechSampler, Turn, draw_turns
+from soundscape_gen.compose.turn_sampler import TurnSampler
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.rng import Rng
@@ -145,6 +146,9 @@ class _Block:
             return self.samplers[name]
 
         self._speech = SpeechSampler(recipe, lookup, number, sampler)
+        self._conversations = (
+            TurnSampler(recipe, lookup, self._speech, sampler) if recipe.speech.conversation else None
+        )
         self._bursts = layer_sampler("vocal_burst", "bursts", [voice.rows for voice in lookup.bursts])
         self._bed_weights = bed_weights(recipe, lookup)
         for layer in ("sound_event", "music", "ambience"):
@@ -157,7 +161,10 @@ class _Block:
         frames = round(duration_s * lookup.pool.frames_per_s)
         taken: set[int] = set()
         bursts = ClipBursts(recipe, lookup, self._bursts, scene, taken)
-        turns = draw_turns(recipe, lookup, self._speech, bursts, scene, frames - 2 * EDGE_FRAMES, taken)
+        if self._conversations:
+            turns = self._conversations.draw(bursts, scene, frames - 2 * EDGE_FRAMES, taken)
+        else:
+            turns = draw_turns(recipe, lookup, self._speech, bursts, scene, frames - 2 * EDGE_FRAMES, taken)
         pieces = ClipPieces(
             duration_s, turns, self._sound_events(duration_s, taken), self._beds(frames, taken)
         )

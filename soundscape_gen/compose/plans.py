@@ -10,8 +10,9 @@ from soundscape_gen.compose.scene import Arrangement, Scene
 from soundscape_gen.compose.sweep import varied
 from soundscape_gen.compose.timeline import Placed
 from soundscape_gen.formats.key import key_times
-from soundscape_gen.formats.plan import Plan, PlanEvent, Variant, clip_id
+from soundscape_gen.formats.plan import ConversationTarget, Plan, PlanEvent, Variant, clip_id
 from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
+from soundscape_gen.formats.turn_taking import FIGURES
 from soundscape_gen.rng import Rng
 
 
@@ -34,6 +35,7 @@ def plans_of(
         left_out=drawn.left_out,
         acoustics=scene.acoustics.plan,
         scene_kind=kind,
+        conversation=_conversation_target(recipe),
         key_extra=tuple(recipe.key.extra),
         events=_events(scene, drawn.events, scene.acoustics),
     )
@@ -48,6 +50,13 @@ def plans_of(
             replace(plan, clip_id=clip_id(index), acoustics=acoustics.plan, variant=mark, events=events)
         )
     return plans
+
+
+def _conversation_target(recipe: Recipe) -> ConversationTarget | None:
+    if not ((talk := recipe.speech.conversation) and recipe.speech.turns.high):
+        return None
+    talk_share = tuple(round(share, 4) for share in recipe.speech.talk_fractions)
+    return ConversationTarget(**{name: getattr(talk, name) for name in FIGURES}, talk_share=talk_share)
 
 
 def _bitrate(recipe: Recipe, scene: int) -> int:

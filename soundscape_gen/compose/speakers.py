@@ -31,6 +31,8 @@ class Turn:
     # It may be left out if the clip is too short for it.
     optional: bool
     burst: Burst | None = None
+    # It lies inside the last turn that isn't one, so all of it overlaps.
+    is_backchannel: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -175,7 +177,7 @@ def draw_turns(
     left = frames
     while len(turns) < wanted:
         if not (speaker := order.next(rng.random() < continue_share, rng)):
-            _check_enough_turns(recipe, len(turns))
+            check_enough_turns(recipe, len(turns))
             break
         row, gap = sampler.peek(speaker, taken), round(speech.gap.draw(rng) * rate)
         overlaps = rng.random() < overlap_share and order.current not in (None, speaker)
@@ -205,7 +207,7 @@ def _able_to_fit(turns: list[Turn], lookup: PoolLookup, frames: int) -> list[Tur
     return turns
 
 
-def _check_enough_turns(recipe: Recipe, turns: int) -> None:
+def check_enough_turns(recipe: Recipe, turns: int) -> None:
     if turns < (least := recipe.speech.turns.low) and recipe.speech.fit != "fill":
         raise SoundscapeError(
             f"speech.turns: the pool has too few pieces for {least:g} turns in one clip. "

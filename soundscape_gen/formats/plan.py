@@ -21,6 +21,7 @@ LONGEST_TAIL_S = 5
 Count = Annotated[int, Field(ge=0, le=2**30 - 64)]
 FilePosition = Annotated[int, Field(ge=0, le=2**40)]
 Decibels = Annotated[float, Field(ge=-300, le=300)]
+Share = Annotated[float, Field(ge=0, le=1)]
 # These two become parts of paths.
 Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 ClipId = Annotated[str, Field(pattern=r"^clip_\d{3,12}$")]
@@ -178,6 +179,19 @@ class Variant:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ConversationTarget:
+    """What `speech.conversation` asks of the split's clips together."""
+
+    overlap: Share
+    hold: Share
+    switch: Share
+    interruption: Share
+    backchannel: Share
+    # That of speaker_1, speaker_2 and so on. Empty where the recipe leaves it open.
+    talk_share: tuple[Share, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Measured:
     """What rendering found. Keys never read it."""
 
@@ -215,6 +229,7 @@ class Plan:
     variant: Variant | None = None
     # Its name in the recipe's `scenes`, or that of its entry in the script.
     scene_kind: str | None = optional(None)
+    conversation: ConversationTarget | None = optional(None)  # noqa: RUF009
     # The recipe's `key.extra`.
     key_extra: tuple[str, ...] = optional(())
     # In key order.

@@ -86,7 +86,8 @@ def _checked(line: str, fields: dict[str, Any] | None) -> tuple[str, SpokenTurn]
     # A name with a space would shift the fields, or make two speakers one.
     if fields is None or len(cells) > 10:
         raise ValueError(
-            f"expected 8 to 10 fields between spaces, not {len(cells)}: {line!r:.80}. A line reads: {_EXAMPLE}"
+            f"expected 8 to 10 fields between spaces, not {len(cells)}: {line!r:.80}. "
+            f"A line reads: {_EXAMPLE}"
         )
     if fields["speaker"] is None:
         raise ValueError(f"field 8, the speaker, is <NA>. Name the speaker, as in: {_EXAMPLE}")

@@ -13,6 +13,7 @@ from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, StemsPer
 from soundscape_gen.formats.uaap import EVENT_TYPES, event_type
 from soundscape_gen.licences import allows_commercial_use
 from soundscape_gen.pool.captions import has_voice_caption
+from soundscape_gen.split.conversation import ConversationTally
 from soundscape_gen.split.layout import MANIFEST, Layout
 
 MAX_MANIFEST_BYTES = 2**32
@@ -90,6 +91,7 @@ class Tally:
         self._languages: Counter[str] = Counter()
         self._classes: dict[str, Counter[str]] = {}
         self._key_extra: dict[str, None] = {}
+        self._conversation = ConversationTally()
         self._uses: Counter[str] = Counter()
         self._licences: Counter[str] = Counter()
         self._credits: dict[str, set[str]] = {}
@@ -99,6 +101,7 @@ class Tally:
         self._counts.update(
             peak_limited=int(bool(plan.measured and plan.measured.peak_limited)), left_out=plan.left_out
         )
+        self._conversation.add(plan)
         self._key_extra.update(dict.fromkeys(plan.key_extra))
         for event in plan.events:
             if name := event.label("class"):
@@ -140,6 +143,8 @@ class Tally:
             summary["classes"] = {
                 layer: dict(sorted(counts.items())) for layer, counts in sorted(self._classes.items())
             }
+        if conversation := self._conversation.summary():
+            summary["conversation"] = conversation
         if self._key_extra:
             summary["key_extra"] = list(self._key_extra)
         commercial_use = all(licence["commercial_use"] for licence in licences)

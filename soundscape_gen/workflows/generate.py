@@ -24,6 +24,7 @@ from soundscape_gen.split.lock import writable
 from soundscape_gen.split.manifest import SplitHeader
 from soundscape_gen.split.reader import Split
 from soundscape_gen.version import __version__
+from soundscape_gen.workflows.conversation import warn_of_missed_targets
 from soundscape_gen.workflows.engines import engine_named
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 from soundscape_gen.workflows.production import Job, check_disk_space, produce, source_files
@@ -92,6 +93,7 @@ def generate(
         )
     split = Split(folder)
     _log_warnings(split.manifest["summary"])
+    warn_of_missed_targets(split.manifest["summary"], resolved, pool)
     return split
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.errors import SoundscapeError, counted, suggestion
+from soundscape_gen.formats.recipe.conversation_presets import PRESETS
 from soundscape_gen.formats.recipe.section import Section, setting
 from soundscape_gen.formats.rttm import read_references
 from soundscape_gen.formats.turn_taking import (
@@ -62,6 +63,51 @@ class TurnTaking(Section):
     @property
     def shares(self) -> dict[TurnKind, float]:
         return {kind: getattr(self, kind) for kind in TURN_KINDS}
+
+
+class _Reference(Section):
+    rttm: str = setting(..., "An RTTM file, or a folder of them.")
+
+
+def _spelled_out(given: Any) -> Any:
+    """A split stores a preset's numbers, so that it can be extended even if the preset changes."""
+    if given is None or isinstance(given, TurnTaking):
+        return given
+    if isinstance(given, dict):
+        # Loading a recipe has put the fitted numbers in the place of a well-formed one.
+        return given if "source" in given or len(given) > 2 else _Reference.model_validate(given)
+    if str(given) not in PRESETS:
+        hint = suggestion(str(given), PRESETS)
+        raise ValueError(
+            f"{given!r:.60} is no preset. {hint} For your own files, write {{rttm: FILE_OR_FOLDER}}"
+        )
+    return PRESETS[given]
+
+
+_Written = Literal["meeting", "phone", "interview"] | _Reference | TurnTaking | None
+ConversationSetting = Annotated[
+    TurnTaking | None, BeforeValidator(_spelled_out, json_schema_input_type=_Written)
+]
+
+
+def with_conversation_defaults(recipe: dict[str, Any]) -> dict[str, Any]:
+    """By default, a conversation fills its clip, and has its usual number of speakers."""
+    shared = speech if isinstance(speech := recipe.get("speech"), dict) else {}
+
+    def completed(part: Any) -> Any:
+        own = part.get("speech") if isinstance(part, dict) else None
+        if not isinstance(own, dict):
+            return part
+        talk = own.get("conversation")
+        if not isinstance(talk := PRESETS.get(talk) if isinstance(talk, str) else talk, dict):
+            return part
+        stated = shared | own
+        defaults = {"speakers": talk.get("speakers", 2)} | ({} if "turns" in stated else {"fit": "fill"})
+        return part | {"speech": own | {key: value for key, value in defaults.items() if key not in stated}}
+
+    if isinstance(scenes := recipe.get("scenes"), dict):
+        recipe = recipe | {"scenes": {name: completed(kind) for name, kind in scenes.items()}}
+    return dict(completed(recipe))
 
 
 def fit_rttm(path: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.flags import SUFFIXES, read_flagged
+from soundscape_gen.formats.recipe.conversation import fit_rttm
 from soundscape_gen.formats.recipe.plain_yaml import MAX_BYTES, MAX_DEPTH, dump_yaml, parse_yaml
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import first_fault
@@ -68,6 +69,13 @@ def load_recipe(
     _anchor_paths(data, Path.cwd())
     if excluded := data.pop("exclude_pieces", None):
         data["exclude_pieces"] = _piece_ids(excluded)
+    for key, speech in _naming_rttm(data).items():
+        # Once only, where a YAML alias makes two sections one object.
+        if rttm := speech["conversation"].get("rttm"):
+            try:
+                speech["conversation"] = fit_rttm(Path(rttm))
+            except SoundscapeError as error:
+                raise SoundscapeError(f"{key}.conversation.rttm: {error}") from error
     try:
         return Recipe.model_validate(data)
     except ValidationError as error:
@@ -134,6 +142,23 @@ def _anchor_paths(data: dict[str, Any], home: Path) -> None:
         for source in data["sources"].values():
             if isinstance(source, dict) and "folder" in source:
                 source["folder"] = anchored(source["folder"])
+    for speech in _naming_rttm(data).values():
+        speech["conversation"] = {"rttm": anchored(speech["conversation"]["rttm"])}
+
+
+def _naming_rttm(data: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The `speech` sections that ask for a fit, by their keys. A split stores the fit, not the files."""
+    scenes = data["scenes"] if isinstance(data.get("scenes"), dict) else {}
+    parts = {"speech": data} | {f"scenes.{name}.speech": kind for name, kind in scenes.items()}
+    return {
+        key: speech
+        for key, part in parts.items()
+        if isinstance(part, dict)
+        and isinstance(speech := part.get("speech"), dict)
+        and isinstance(talk := speech.get("conversation"), dict)
+        and list(talk) == ["rttm"]
+        and isinstance(talk["rttm"], str | os.PathLike)
+    }
 
 
 def _names_flags(entry: object) -> bool:

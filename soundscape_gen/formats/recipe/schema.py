@@ -17,6 +17,11 @@ from soundscape_gen.formats.recipe.acoustics import (
     SpeedSettings,
     TelephoneSettings,
 )
+from soundscape_gen.formats.recipe.conversation import (
+    SHORT_TURN_S,
+    ConversationSetting,
+    with_conversation_defaults,
+)
 from soundscape_gen.formats.recipe.distribution import Distribution, Share, Within, positive_weights
 from soundscape_gen.formats.recipe.scenes import SceneKind
 from soundscape_gen.formats.recipe.script import ScriptEntry
@@ -127,6 +132,25 @@ class SpeechSettings(Section):
     overlap: Pause = setting({"uniform": [0.4, 1.5]}, "Seconds of overlap; at most 80% of either turn.")
     level_db: Level = setting(0, "The level of each turn.")
     filter: Filter = setting({}, _FILTER, since=2)
+    conversation: ConversationSetting = setting(
+        None,
+        "Turn-taking as in real talk: meeting, phone, interview or `{rttm: FILE_OR_FOLDER}`. "
+        "It replaces `gap`, `overlap`, `overlap_share` and `continue_share`.",
+        since=2,
+    )
+    backchannels: Filter = setting(
+        {"length": {"max": SHORT_TURN_S}}, "In a conversation, the pieces that can be a backchannel.", since=2
+    )
+    talk_share: list[Annotated[float, Field(gt=0, le=1e9)]] = setting(
+        [],
+        "In a conversation, each speaker's part of the talk. It replaces `speakers`.",
+        since=2,
+        max_length=1000,
+    )
+
+    @property
+    def talk_fractions(self) -> tuple[float, ...]:
+        return tuple(share / sum(self.talk_share) for share in self.talk_share)
 
     @field_validator("languages", mode="before", json_schema_input_type=_Weights | list[str])
     @classmethod
@@ -321,6 +345,11 @@ class Recipe(Section):
     key: KeySettings = setting({}, "What the keys hold besides UAAP's fields.", since=2)
     output: OutputSettings = setting({}, "How the split is stored.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _conversation_defaults(cls, given: Any) -> Any:
+        return with_conversation_defaults(given) if isinstance(given, dict) else given
+
     @field_validator("format_version")
     @classmethod
     def _readable(cls, version: int) -> int:
@@ -407,6 +436,29 @@ class Recipe(Section):
         return self
 
     @model_validator(mode="after")
+    def _conversation_is_free(self) -> Self:
+        if (
+            self.speech.talk_share
+            and self.speech.turns.high
+            and not (self.speech.conversation or self.scenes)
+        ):
+            raise InnerKeyError("speech.talk_share", "it needs speech.conversation, such as `meeting`")
+        if self.speech.conversation and self.script:
+            raise InnerKeyError(
+                "speech.conversation", "a script states its own turns, so leave out one of the two"
+            )
+        if (
+            self.speech.conversation
+            and self.sweep
+            and self.sweep.setting in ("speech.overlap", "speed.speech")
+        ):
+            raise InnerKeyError(
+                "speech.conversation",
+                f"a sweep of {self.sweep.setting} would undo its turn-taking. Sweep another setting",
+            )
+        return self
+
+    @model_validator(mode="after")
     def _scenes_are_recipes(self) -> Self:
         if self.scenes and self.script:
             raise InnerKeyError("script", "it takes the place of drawn scenes, so leave out `scenes`")
@@ -460,6 +512,10 @@ class Recipe(Section):
         found = {
             name: f"{key}.filter" for key, names in filters.items() for name in names if name not in MEASURES
         }
+        if self.speech.conversation:
+            found |= {
+                name: "speech.backchannels" for name in self.speech.backchannels if name not in MEASURES
+            }
         for kind, recipe in self.kinds().items():
             found = {name: f"scenes.{kind}.{key}" for name, key in recipe.deciding_labels().items()} | found
         return found | {name: f"{key}.balance" for key in balanced if (name := getattr(self, key).balance)}
