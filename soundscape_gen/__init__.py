@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from soundscape_gen.corpora.soundmind.training import soundmind_reward as soundmind_reward
     from soundscape_gen.corpora.soundscape_bench.training import RewardScorer as RewardScorer
     from soundscape_gen.export.formats import export_split as export_split
+    from soundscape_gen.harnesses.prompts import prompt as prompt
+    from soundscape_gen.harnesses.rewards import trl_reward as trl_reward
+    from soundscape_gen.harnesses.rewards import verl_reward as verl_reward
     from soundscape_gen.questions.run import questions as questions
     from soundscape_gen.report.results import format_result as format_result
     from soundscape_gen.sources.memory import Piece as Piece
@@ -51,13 +54,16 @@ _HOMES: dict[str, str] = {
     "load_corpus": "corpora.registry",
     "merge": "workflows.merge",
     "open_split": "split.reader",
+    "prompt": "harnesses.prompts",
     "questions": "questions.run",
     "rebuild": "workflows.rebuild",
     "rekey": "workflows.rekey",
     "score": "workflows.scoring",
     "soundmind_reward": "corpora.soundmind.training",
     "stream": "workflows.stream",
+    "trl_reward": "harnesses.rewards",
     "verify": "workflows.verify",
+    "verl_reward": "harnesses.rewards",
     "write_report": "workflows.report",
 }
 

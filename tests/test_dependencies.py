@@ -16,8 +16,8 @@ def test_the_dependencies_are_exactly_what_the_package_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
     extras = {
-        Requirement(line).name
-        for name in ("models", "ray")
+        Requirement(line).name.replace("-", "_")
+        for name in ("inspect", "models", "ray")
         for line in project["optional-dependencies"][name]
     }
     sources = [path.read_text() for path in (ROOT / "soundscape_gen").rglob("*.py")]

@@ -39,6 +39,11 @@ class ClipSkill:
         others = (
             joined
             for key, joined in nearest
-            if key.events != clip.events and (scene is None or scene != self._scenes.get(key.clip_id))
+            if not _is_same(key, clip) and (scene is None or scene != self._scenes.get(key.clip_id))
         )
         return list(islice(others, chance.NEIGHBOURS))
+
+
+def _is_same(key: Key, other: Key) -> bool:
+    """Further fields don't count, since a dataset's row may lack them."""
+    return [event[:-1] for event in key.events] == [event[:-1] for event in other.events]

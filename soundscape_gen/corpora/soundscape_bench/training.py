@@ -1,9 +1,12 @@
 """A reward for reinforcement learning, one reply at a time."""
 
+import math
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
 
 from soundscape_gen.corpora.soundscape_bench.clip_skill import ClipSkill
 from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
@@ -17,6 +20,9 @@ from soundscape_gen.formats.key_file import parse_key
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.embedders import load_embedder
 from soundscape_gen.scoring.prediction_files import Reply
+
+# All that a reward reads of a key.
+KEY_COLUMNS = ("clip_id", "duration", "events")
 
 _METRICS = ("skill", "balanced_reward", "reward")
 
@@ -57,7 +63,7 @@ class RewardScorer:
         """From 0 to 1, or for skill from −1. A bad reply scores 0 and never raises; a broken key does.
 
         `reply` is the model's raw text, its chat messages, or its events. `key` is a corpus's item, or a
-        key as a dict or as JSON. Where the key has no events, a reply that rightly lists none scores 1.
+        key as a dict, a table's row or JSON. Where it has no events, a reply that lists none scores 1.
         """
         clip = _clip(key)
         prediction = read_prediction(Reply("reply", lambda: reply), ProblemLog(), clip, self._class_types.get)
@@ -74,9 +80,34 @@ class RewardScorer:
 def _clip(key: object) -> Key:
     if isinstance(key, Key):
         return key
-    fields = parse_json(key, "the key (the second argument)") if isinstance(key, str) else key
+    fields = _parsed(key)
     if not isinstance(fields, Mapping):
         raise SoundscapeError(
             'The key (the second argument) must be a loaded key, or an object with "events".'
         )
-    return parse_key({"clip_id": "clip", **fields}, "the key")
+    known = _plain({name: fields.get(name) for name in KEY_COLUMNS})
+    events = _parsed(known.get("events"))
+    if isinstance(events, dict) and all(isinstance(column, list) for column in events.values()):
+        # A `datasets.Sequence` of objects reads as an object of lists.
+        events = [dict(zip(events, row, strict=True)) for row in zip(*events.values(), strict=False)]
+    if isinstance(events, list):
+        events = list(map(_parsed, events))
+    return parse_key({"clip_id": "clip", **known, "events": events}, "the key")
+
+
+def _parsed(value: object) -> object:
+    return parse_json(value, "the key (the second argument)") if isinstance(value, str) else value
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would give it, from the arrays, tensors and filled-in nulls of a table's row."""
+    if hasattr(value, "tolist"):
+        array = np.asarray(value)
+        # By way of text, float32's 2.31 stays 2.31.
+        value = (array.astype(str).astype(float) if array.dtype == np.float32 else array).tolist()
+    if isinstance(value, Mapping):
+        fields = ((name, _plain(field)) for name, field in value.items())
+        return {name: field for name, field in fields if field is not None}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and math.isnan(value) else value

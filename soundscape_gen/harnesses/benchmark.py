@@ -1,0 +1,78 @@
+"""A split as an evaluation harness needs it: asked as `annotate` asks, and scored as `score` scores."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+from soundscape_gen.annotate.windows import Window, windows_of
+from soundscape_gen.audio.sound import BadAudioError
+from soundscape_gen.corpora.corpus import Scoring
+from soundscape_gen.corpora.soundscape_bench.corpus import SoundscapeBench
+from soundscape_gen.corpora.soundscape_bench.stitching import stitch
+from soundscape_gen.corpora.soundscape_bench.task import TASK
+from soundscape_gen.corpora.task import Replies
+from soundscape_gen.errors import SoundscapeError, counted, listing
+
+log = logging.getLogger(__name__)
+
+
+class Benchmark:
+    """Whatever would spoil a run is refused here, before any request is paid for."""
+
+    def __init__(
+        self,
+        key: str | Path,
+        embedder: str | None = None,
+        embedder_prompt: str = "",
+        window_s: float | None = None,
+        answered_only: bool = False,
+    ) -> None:
+        if window_s is not None and not (isinstance(window_s, int | float) and 1 <= window_s <= 24 * 3600):
+            raise SoundscapeError(f"The window must be a number of seconds from 1 to 86400, not {window_s}.")
+        self.window_s = window_s or TASK.window_s
+        self.keys = SoundscapeBench.load(key)
+        self._items = {item.id: item for item in TASK.items(SoundscapeBench, key)}
+        if absent := [item.audio for item in self._items.values() if not item.location.has(item.audio)]:
+            raise SoundscapeError(
+                f"{key}: it lacks {counted(len(absent), 'audio file')} ({listing(absent)}). "
+                "Use a copy that has all of its audio."
+            )
+        self._scoring = Scoring(embedder, embedder_prompt)
+        self.embedder = self._scoring.embedder
+        self._answered_only = answered_only
+        self._warned: set[str] = set()
+
+    def windows(self, clip_id: str, window_s: float | None) -> list[Window]:
+        item = self._items[clip_id]
+        try:
+            return windows_of(item.read(), window_s)
+        except BadAudioError as error:
+            raise SoundscapeError(f"{item.location}: {item.audio} can't be decoded: {error}.") from error
+
+    def request(self, clip_id: str, window: Window) -> str:
+        return TASK.request(TASK.prompt.instruction, self._items[clip_id], window)
+
+    def figures(self, predictions: Mapping[str, str], *, warn: bool = True) -> dict[str, float | None]:
+        """The figures of `score`, and how many clips have no prediction.
+
+        Where `score` refuses, as when no reply can be read, there are no figures. That is only logged, since
+        an error would lose the run's replies.
+        """
+        figures: dict[str, float | None] = {}
+        try:
+            keys = self.keys.part(None, False, [predictions]) if self._answered_only else self.keys
+            result = keys.score(predictions, self._scoring)
+            figures, warnings = result.figures, result.warnings
+        except SoundscapeError as error:
+            warnings = (f"There are no figures: {error}",)
+        for warning in warnings if warn else ():
+            if warning not in self._warned:
+                self._warned.add(warning)
+                log.warning("%s", warning)
+        return {**figures, "unanswered": len(self.keys) - len(predictions)}
+
+
+def prediction(clip_id: str, replies: Replies) -> str:
+    """From the replies to all of a clip's windows, in order."""
+    return replies[0][1] if len(replies) == 1 else json.dumps(stitch(clip_id, replies), ensure_ascii=False)

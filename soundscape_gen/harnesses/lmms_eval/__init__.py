@@ -1,0 +1,1 @@
+"""A folder of tasks for lmms-eval's `--include_path`."""

@@ -1,0 +1,73 @@
+"""Each reply's `skill`, in the calling conventions of TRL and verl."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from soundscape_gen.corpora.soundscape_bench.training import KEY_COLUMNS, RewardScorer
+from soundscape_gen.errors import SoundscapeError, listing
+
+# verl calls from many threads, each of which would load the split and the embedder for itself.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def trl_reward(
+    key: str | Path, *, embedder: str | Path | None = None, embedder_prompt: str = ""
+) -> Callable[..., list[float]]:
+    """One of a trainer's `reward_funcs`. `key` names a split like the training clips. It can be pickled.
+
+    The dataset's rows are keys, with the columns `events` and `duration`, or hold one in the column `key`.
+    """
+    return _TrlReward(_scorer(key, embedder, embedder_prompt))
+
+
+def verl_reward(
+    data_source: object,
+    solution_str: object,
+    ground_truth: Mapping[str, Any] | str,
+    extra_info: object = None,
+    *,
+    key: str | Path | None = None,
+    embedder: str | Path | None = None,
+    embedder_prompt: str = "",
+    **from_reward_manager: object,
+) -> float:
+    """verl's `compute_score`. `ground_truth` is the clip's key, and the options are its `reward_kwargs`."""
+    if key is None:
+        raise SoundscapeError(
+            "skill takes its chance level from a split like the training clips. Name one, as in "
+            "+reward.custom_reward_function.reward_kwargs.key=/data/train."
+        )
+    with _ONE_AT_A_TIME:
+        return _kept_scorer(key, embedder, embedder_prompt)(solution_str, ground_truth)
+
+
+def _scorer(key: str | Path, embedder: str | Path | None, embedder_prompt: str) -> RewardScorer:
+    return RewardScorer(embedder, embedder_prompt=embedder_prompt, metric="skill", key=key)
+
+
+_kept_scorer = cache(_scorer)
+
+
+class _TrlReward:
+    def __init__(self, scorer: RewardScorer) -> None:
+        self._scorer = scorer
+        self.__name__ = "skill"  # TRL logs it as rewards/skill.
+
+    def __call__(
+        self, prompts: object = None, completions: Sequence[object] = (), **columns: Any
+    ) -> list[float]:
+        if "events" in columns:
+            names = [name for name in KEY_COLUMNS if name in columns]
+            rows = zip(*(columns[name] for name in names), strict=True)
+            keys = [dict(zip(names, row, strict=True)) for row in rows]
+        elif "key" in columns:
+            keys = columns["key"]
+        else:
+            raise SoundscapeError(
+                f'The batch has no column "events" or "key", only {listing(columns, 20) or "its prompts"}. '
+                "Keep the keys in the dataset, and leave remove_unused_columns off."
+            )
+        return [self._scorer(reply, key) for reply, key in zip(completions, keys, strict=True)]
