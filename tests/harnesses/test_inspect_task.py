@@ -3,6 +3,7 @@
 import pytest
 
 from soundscape_gen import SoundscapeError
+from tests import chat_server
 
 inspect_ai = pytest.importorskip("inspect_ai", reason="it needs the [inspect] extra")
 
@@ -11,6 +12,11 @@ inspect_ai = pytest.importorskip("inspect_ai", reason="it needs the [inspect] ex
 def evaluate(listener, clips, tmp_path, monkeypatch):
     monkeypatch.setenv("LOCAL_API_KEY", "none")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+
+    def completion(text, plain=chat_server.completion):
+        return chat_server.Response(body={"model": "m", **plain(text).body})  # Inspect needs its name.
+
+    monkeypatch.setattr(chat_server, "completion", completion)
 
     def run(task_args=None, **options):
         [log] = inspect_ai.eval(
