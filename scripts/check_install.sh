@@ -28,3 +28,7 @@ cmp output/demo/clips/clip_001.mp3 output/from-git/clips/clip_001.mp3
 # transformers keeps `make test` on tokenizers 0.x, so the newest meets these tests only here.
 "$uv" pip install -q -p env hypothesis onnx pytest
 env/bin/pytest -q "$checkout/tests/models/test_embedders.py"
+
+# Inspect holds back packages that constraints.txt pins, so it is tested here, on the installed package.
+"$uv" pip install -q -p env inspect-ai
+env/bin/pytest -q -o pythonpath= "$checkout/tests/harnesses/test_inspect_task.py" -k figures_of_score

@@ -13,7 +13,7 @@ from tests.recordings import generate, lines, write_layer, write_lines
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLE_PAGES = ["python.md", "scoring.md"]
+EXAMPLE_PAGES = ["harnesses.md", "python.md", "scoring.md"]
 NEED_AN_EXTRA = ["caption_pool", "build_corpus"]
 
 
@@ -57,6 +57,13 @@ def test_the_scoring_example_scores_its_replies(tmp_path, monkeypatch, capsys):
     assert (result["precision"], result["recall"]) == (1, 2 / result["key_events"])
     assert len(names["rewards"]) == 2
     assert re.search(rf"\| mine +\| +{result['reward']:.4f} \|", capsys.readouterr().out)
+
+
+def test_the_reward_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [example] = blocks(ROOT / "docs/harnesses.md", "python")
+    exec(example, names := {})
+    assert names["text"].endswith("8.0 seconds long.")
 
 
 def test_the_captioning_example_runs(tmp_path, monkeypatch, capsys, empty_cache):
