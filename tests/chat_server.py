@@ -56,6 +56,12 @@ def refusal(status, message):
     return Response(status, body={"error": {"message": message}})
 
 
+def gemini_refusal(status, message, *details):
+    """Gemini puts its error in a list."""
+    error = {"code": status, "message": message, "details": list(details)}
+    return Response(status, body=json.dumps([{"error": error}]).encode())
+
+
 class ChatServer(ThreadingHTTPServer):
     request_queue_size = 64
 
@@ -122,6 +128,7 @@ def chat(monkeypatch):
 
     monkeypatch.delenv(client.KEY_VARIABLE, raising=False)
     monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.0)
+    monkeypatch.setattr(client, "FIRST_BACKOFF_S", 0.0)
     server = ChatServer()
     yield server
     server.stop()

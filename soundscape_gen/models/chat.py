@@ -1,24 +1,27 @@
 """A client for OpenAI-compatible chat endpoints, such as vLLM, llama.cpp and the hosted ones."""
 
 import base64
-import json
 import logging
 import os
+import random
+import re
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.models import completions, redaction
+from soundscape_gen.models.completions import ChatReply, ServiceError
+from soundscape_gen.models.failures import EndpointError, FilteredError, RequestFailedError
 
 log = logging.getLogger(__name__)
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 RETRIES = 4
+FIRST_BACKOFF_S = 0.5
 LONGEST_PAUSE_S = 300.0
 TIMEOUT_S = 600.0
 MAX_REPLY_BYTES = 16 * 2**20
@@ -26,16 +29,12 @@ MAX_REPLY_BYTES = 16 * 2**20
 _LONGEST_TIMEOUT_S = 24 * 3600
 _ROUTE = "/chat/completions"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-# Servers that check no key are often given a word such as EMPTY, which a model may also say.
-_SHORTEST_REAL_KEY = 8
-
-
-class RequestFailedError(SoundscapeError):
-    """This request got no usable reply, even when retried. Others may."""
-
-
-class EndpointError(SoundscapeError):
-    """No request can succeed until the user acts: a wrong address, model or key, or a server that is down."""
+_ABOUT_THE_KEY = re.compile(r"api[ _-]?key|authorization header", re.IGNORECASE)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|unrecognized|unknown (?:name|field|param)|not permitted|deprecated",
+    re.IGNORECASE,
+)
+_TOO_LONG = re.compile(r"too (?:long|large)|duration|context (?:length|size|window)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,18 @@ class ChatAudio:
 
 
 @dataclass(frozen=True)
-class ChatReply:
-    text: str
-    finish_reason: str | None = None  # "length" where the reply was cut off.
+class Advice:
+    """What a command's user can change, in that command's flags."""
+
+    field_flag: str = "--param"
+    if_too_long: str = "Send less audio at a time, with --window."
+    if_rate_limited: str = "Run again later, or with a lower --concurrency."
+    if_slow: str = "Allow longer with --timeout, or lower --concurrency."
+    model_needs: str = "takes audio"
 
 
-class _BadReplyError(Exception):
-    """A response of status 200 that holds no answer. `openai` doesn't retry these."""
+class _UnreachableError(RequestFailedError):
+    """No connection was made. If that lasts, the address is wrong or the server is down."""
 
 
 class ChatClient:
@@ -68,6 +72,7 @@ class ChatClient:
         model: str,
         parameters: Mapping[str, Any] | None = None,
         timeout_s: float = TIMEOUT_S,
+        advice: Advice | None = None,
     ) -> None:
         if not 0 < timeout_s <= _LONGEST_TIMEOUT_S:
             raise SoundscapeError(
@@ -76,7 +81,7 @@ class ChatClient:
         url = _base_url(endpoint)
         base = url._replace(query="", fragment="").geturl()
         self.address = base + _ROUTE  # Safe to show: a query may hold a secret.
-        self.model, self._timeout_s = model, timeout_s
+        self.model, self._timeout_s, self._advice = model, timeout_s, advice or Advice()
         given = {"temperature": 0, **(parameters or {})}
         self.parameters = {name: value for name, value in given.items() if value is not None}
         if taken := sorted(self.parameters.keys() & {"model", "messages", "stream"}):
@@ -84,19 +89,20 @@ class ChatClient:
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise SoundscapeError(f"{KEY_VARIABLE} has characters that no key has. Set it again.")
+        query = dict(parse_qsl(url.query, keep_blank_values=True))
+        in_query = [value for name, value in query.items() if len(value) >= 8 and "version" not in name]
+        self._secrets = [self._key, *in_query, *redaction.secret_fields(self.parameters)]
         import openai  # It takes about a second.
 
         self._openai = openai.OpenAI(
             base_url=base,
-            default_query=dict(parse_qsl(url.query, keep_blank_values=True)),
+            default_query=query,
             api_key=self._key or "none",  # It insists on one; `_post` leaves the header out.
-            max_retries=RETRIES,
+            max_retries=0,  # It can't see a failure, or a delay, that only the body tells of.
             timeout=openai.Timeout(timeout_s, connect=15),
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
                 trust_env=url.hostname not in _LOOPBACK,  # A proxy can't reach this machine's own ports.
-                # `openai` pauses only the thread that was told to; the others would keep asking.
-                event_hooks={"request": [self._wait], "response": [self._note_pause]},
             ),
         )
         self._closed = threading.Event()
@@ -116,28 +122,24 @@ class ChatClient:
 
     def ask(self, parts: Sequence[str | ChatAudio], system: str | None = None) -> ChatReply:
         """Send one user message. Raises RequestFailedError or EndpointError."""
-        parts = [_encodable(part) if isinstance(part, str) else part for part in parts]
+        parts = [redaction.encodable(part) if isinstance(part, str) else part for part in parts]
         text_only = all(isinstance(part, str) for part in parts)
         # Chat templates of text models often take nothing but a string.
         content = "\n\n".join(map(str, parts)) if text_only else [_content_part(part) for part in parts]
         messages: list[Any] = [{"role": "system", "content": system}] if system else []
         messages.append({"role": "user", "content": content})
-        for _ in range(1 + RETRIES):
+        retries = 0
+        while True:
+            self._wait()
             try:
-                return self._read_reply(self._post(messages))
-            except _BadReplyError as error:
-                cause = str(error)
-        raise RequestFailedError(f"{self.address}: {cause}")
-
-    def _note_pause(self, response: Any) -> None:
-        if not _is_transient(response.status_code):
-            return
-        pause_s = _retry_after_s(response.headers)
-        if pause_s > LONGEST_PAUSE_S:
-            response.headers["x-should-retry"] = "false"
-        elif pause_s:
-            self._hold_all_threads(pause_s)
-            del response.headers["Retry-After"]  # `_wait` pauses instead: close() can end that.
+                return self._post(messages)
+            except RequestFailedError as error:
+                if retries == RETRIES and isinstance(error, _UnreachableError):
+                    raise EndpointError(f"{error} {error.advice}") from None
+                if retries == RETRIES or not error.is_transient:
+                    raise
+            self._closed.wait(FIRST_BACKOFF_S * 2**retries * random.uniform(0.75, 1))
+            retries += 1
 
     def _hold_all_threads(self, pause_s: float) -> None:
         with self._lock:
@@ -145,15 +147,16 @@ class ChatClient:
                 log.info("The endpoint asks for a pause of %.0f s.", pause_s)
             self._quiet_until = max(self._quiet_until, time.monotonic() + pause_s)
 
-    def _wait(self, request: object) -> None:
+    def _wait(self) -> None:
         while not self._closed.wait(self._quiet_until - time.monotonic()):
             if self._quiet_until <= time.monotonic():
                 return
         raise EndpointError(f"{self.address}: the client was closed.")
 
-    def _post(self, messages: list[Any]) -> str:
+    def _post(self, messages: list[Any]) -> ChatReply:
         import openai
 
+        started = time.monotonic()
         try:
             with self._openai.chat.completions.with_streaming_response.create(
                 model=self.model,
@@ -161,11 +164,15 @@ class ChatClient:
                 extra_body=self.parameters,
                 extra_headers={} if self._key else {"Authorization": openai.Omit()},
             ) as response:
-                return self._receive(response.iter_bytes())
+                text = self._receive(response.iter_bytes())
         except openai.APIStatusError as error:
-            raise self._refusal(error.response) from None
+            refused = error.response
+            raise self._refusal(
+                refused.status_code, completions.read_error(refused.text), refused.headers
+            ) from None
         except openai.APIConnectionError as error:
             raise self._connection_error(error.__cause__ or error) from None
+        return self._read_reply(text, response.headers, round(time.monotonic() - started, 3))
 
     def _receive(self, chunks: Iterable[bytes]) -> str:
         received = bytearray()
@@ -177,63 +184,119 @@ class ChatClient:
             else:
                 return received.decode(errors="replace")
         except Exception as error:  # Of httpx or httpx2, by the version of `openai`.
-            raise _BadReplyError(f"the connection broke ({type(error).__name__}).") from None
+            raise self._connection_error(error) from None
         raise RequestFailedError(
             f"{self.address}: the reply is over {MAX_REPLY_BYTES >> 20} MB. Set max_tokens."
         )
 
+    def _transient(self, cause: str, advice: str = "Run again once the service works.") -> RequestFailedError:
+        return RequestFailedError(f"{self.address}: {cause}.", advice, is_transient=True)
+
     def _connection_error(self, error: BaseException) -> SoundscapeError:
         kind = type(error).__name__
         if kind in ("ConnectError", "ConnectTimeout", "ProxyError"):
-            return EndpointError(
-                f"{self.address}: it can't be reached ({self._quote(str(error)) or kind}). "
-                "Check the address, and that the server is running."
+            return _UnreachableError(
+                f"{self.address}: it can't be reached ({self._quote(str(error)) or kind}).",
+                "Check the address, and that the server is running.",
+                is_transient=True,
             )
         if kind.endswith("Timeout"):
-            return RequestFailedError(f"{self.address}: no reply within {self._timeout_s:g} s.")
-        return RequestFailedError(f"{self.address}: the connection broke ({kind}).")
+            return self._transient(f"no reply within {self._timeout_s:g} s", self._advice.if_slow)
+        return self._transient(f"the connection broke ({kind})")
 
-    def _refusal(self, response: Any) -> SoundscapeError:
-        status = response.status_code
-        words = self._quote(_error_message(response.text))
-        said = f"HTTP {status}" + (f" ({words})" if words else "")
-        if _is_transient(status) and (pause_s := _retry_after_s(response.headers)) > LONGEST_PAUSE_S:
-            way_out = f"It asks for a pause of {pause_s:,.0f} s: run again after that."
+    def _refusal(
+        self, status: int, error: ServiceError, headers: Mapping[str, str], label: str = ""
+    ) -> SoundscapeError:
+        """Also starts any pause that the service asks for."""
+        words = self._quote(error.message)
+        said = (label or f"HTTP {status}") + (f" ({words})" if words else "")
+        pause_s = completions.requested_pause_s(headers, error.body)
+        if status in (400, 403) and error.is_filter:
+            return FilteredError(ChatReply("", f"{completions.FILTERED}: {said}"))
+        if way_out := self._why_all_would_fail(status, error, pause_s):
+            return EndpointError(f"{self.address}: {said}. {way_out}")
+        if _is_transient(status, pause_s):
+            if pause_s:
+                self._hold_all_threads(pause_s)
+            return (
+                self._transient(said, self._advice.if_rate_limited)
+                if status == 429
+                else self._transient(said)
+            )
+        if status == 413 or _TOO_LONG.search(words):
+            return RequestFailedError(f"{self.address}: {said}. {self._advice.if_too_long}")
+        advice = self._leave_out(words) or (
+            f"Check the model's name {self.model!r}, that it {self._advice.model_needs}, and that it "
+            f"takes the request's fields: {self._advice.field_flag} NAME=null leaves one out."
+        )
+        return RequestFailedError(f"{self.address}: {said}.", advice)
+
+    def _why_all_would_fail(self, status: int, error: ServiceError, pause_s: float) -> str | None:
+        """The way out of a refusal that is not about this one request."""
+        words = self._quote(error.message)
+        # OpenRouter's 402 with a delay is a limit on requests in flight.
+        if error.is_out_of_credit or (status == 402 and not pause_s):
+            return "Add credit to the account or raise its limit, and then run again."
+        if _is_transient(status, pause_s):
+            if pause_s > LONGEST_PAUSE_S:
+                return f"It asks for a pause of {pause_s:,.0f} s: run again after that."
+            return (
+                "The day's quota is used up. Raise it, or run again tomorrow."
+                if error.is_daily_limit
+                else None
+            )
+        is_wrong_key = status == 401 or (status == 400 and _ABOUT_THE_KEY.search(words))  # Gemini's is a 400.
         # Once the endpoint has answered, a 403 is about one request's content.
-        elif status == 401 or (status == 403 and not self._has_answered):
-            way_out = f"Check the key in {KEY_VARIABLE}." if self._key else f"Put your key in {KEY_VARIABLE}."
-        elif status in (404, 405) or status < 400:
-            way_out = f"Check the address, which mostly ends in /v1, and the model's name {self.model!r}."
-        else:
-            return RequestFailedError(f"{self.address}: {said}.")
-        return EndpointError(f"{self.address}: {said}. {way_out}")
+        if is_wrong_key or (status == 403 and not self._has_answered):
+            return f"Check the key in {KEY_VARIABLE}." if self._key else f"Put your key in {KEY_VARIABLE}."
+        if status in (404, 405) or status < 400:
+            return f"Check the address, which mostly ends in /v1, and the model's name {self.model!r}."
+        return self._leave_out(words) if _UNSUPPORTED.search(words) and not self._has_answered else None
 
-    def _read_reply(self, text: str) -> ChatReply:
-        try:
-            choice = json.loads(text)["choices"][0]
-            message, reason = choice["message"], choice.get("finish_reason")
-            content = message.get("content") or message.get("refusal")
-            if isinstance(content, list):
-                content = "".join(part["text"] for part in content if part["type"] == "text")
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            shown = self._quote(_error_message(text)) or "it is empty"
-            raise _BadReplyError(f"the reply is not a chat completion ({shown}).") from None
-        if not isinstance(content, str) or not content.strip():
-            if reason == "length":
-                raise RequestFailedError(
-                    f"{self.address}: the model ran out of tokens before it answered. Raise max_tokens."
-                )
-            raise _BadReplyError("the reply has no text.")
-        if len(self._key) >= _SHORTEST_REAL_KEY:
-            content = content.replace(self._key, "[key]")
+    def _leave_out(self, words: str) -> str | None:
+        """Advice on the first of the request's fields that the server's words name."""
+        found = [match for name in self.parameters if (match := re.search(rf"\b{re.escape(name)}\b", words))]
+        if not found:
+            return None
+        name = min(found, key=lambda match: match.start())[0]
+        return f"Leave that field out with {self._advice.field_flag} {name}=null, or give it another value."
+
+    def _read_reply(self, text: str, headers: Mapping[str, str], latency_s: float) -> ChatReply:
+        document = completions.parsed(text)
+        if completions.holds_error(document):
+            error = completions.read_error(text)
+            label = f"error {error.status}" if error.status else "an error"
+            raise self._refusal(error.status or 500, error, headers, f"{label} in the reply")
+        if (reply := completions.read_completion(document)) is None:
+            shown = self._quote(completions.read_error(text).message) or "it is empty"
+            raise self._transient(f"the reply is not a chat completion ({shown})", "Check the address.")
+        reply = redaction.redacted(replace(reply, latency_s=latency_s), self._secrets)
+        check_finished(reply, self.address)
+        if not reply.text.strip():
+            raise self._transient(
+                "the reply has no text", f"Check that the model {self._advice.model_needs}."
+            )
         self._has_answered = True
-        return ChatReply(_encodable(content), self._quote(reason) if isinstance(reason, str) else None)
+        return reply
 
     def _quote(self, text: str) -> str:
-        """A server's words on one short line, without the key, which some servers repeat."""
-        text = text.replace(self._key, "[key]") if self._key else text
-        text = " ".join(_encodable(text).split())
-        return text if len(text) <= 300 else f"{text[:300]}…"
+        return redaction.quoted(text, self._secrets)
+
+
+def check_finished(reply: ChatReply, source: str) -> None:
+    """Raises RequestFailedError where the reply's text, if it has any, is not the model's answer."""
+    if completions.was_filtered(reply.finish_reason):
+        raise FilteredError(reply)
+    if completions.was_interrupted(reply.finish_reason):
+        raise RequestFailedError(
+            f"{source}: the service failed in mid-reply (finish_reason {reply.finish_reason!r}).",
+            "Run again once the service works.",
+            is_transient=True,
+        )
+    if reply.finish_reason == "length" and not reply.text.strip():
+        raise RequestFailedError(
+            f"{source}: the model ran out of tokens before it answered. Raise max_tokens."
+        )
 
 
 def _base_url(endpoint: str) -> SplitResult:
@@ -249,11 +312,6 @@ def _base_url(endpoint: str) -> SplitResult:
     return url._replace(path=(url.path.rstrip("/") or "/v1").removesuffix(_ROUTE))
 
 
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 can't hold."""
-    return text.encode(errors="replace").decode()
-
-
 def _content_part(part: str | ChatAudio) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
@@ -261,26 +319,5 @@ def _content_part(part: str | ChatAudio) -> dict[str, Any]:
     return {"type": "input_audio", "input_audio": {"data": data, "format": part.format}}
 
 
-def _error_message(text: str) -> str:
-    try:
-        error = json.loads(text)
-        error = error.get("error", error)
-        return str(error if isinstance(error, str) else error["message"])
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return text
-
-
-def _is_transient(status: int) -> bool:
-    return status in (408, 409, 429) or status >= 500
-
-
-def _retry_after_s(headers: Mapping[str, str]) -> float:
-    """The header is a number of seconds, or a date. 0 if there is none."""
-    header = headers.get("Retry-After", "")
-    if header.strip().replace(".", "", 1).isdecimal():
-        return float(header)
-    try:
-        moment = parsedate_to_datetime(header)
-    except ValueError:
-        return 0.0
-    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+def _is_transient(status: int, pause_s: float) -> bool:
+    return status in (408, 409, 429) or status >= 500 or (status == 402 and pause_s > 0)

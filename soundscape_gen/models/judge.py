@@ -2,21 +2,21 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tqdm import tqdm
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import cache_folder, json_checksum, write_atomically
 from soundscape_gen.formats.jsonl import read_json
-
-if TYPE_CHECKING:
-    from soundscape_gen.models.chat import ChatClient
+from soundscape_gen.models.chat import Advice, ChatClient
+from soundscape_gen.models.completions import ChatReply
+from soundscape_gen.models.failures import FailureStreak, RequestFailedError
 
 # Raise it with any change to the rubric or the prompt.
 RUBRIC_VERSION = "2"
@@ -54,6 +54,13 @@ _REMINDER = (
     'Reply {attempt}. The last had no valid grade. Write only JSON like {{"grade": N}}, N from 0 to 4.'
 )
 _AT_ONCE = 4
+_ADVICE = Advice(
+    field_flag="--judge-param",
+    if_too_long="Use a judge with a longer context.",
+    if_rate_limited="Run again later: the grades so far are kept.",
+    if_slow="Use a faster judge.",
+    model_needs="is a chat model",
+)
 _THINKING = re.compile(r"</?think(?:ing)?>", re.IGNORECASE)
 _GRADE = re.compile(
     r"""(?<![\\\w])["'*]{0,2}grade["'*]{0,2}\s?:[\s"'*]{0,5}([^,}\n"'*]{0,20})""", re.IGNORECASE
@@ -87,17 +94,29 @@ class Judge:
 
     def judge(self, cases: Sequence[Case]) -> list[Judgement]:
         """Raises EndpointError where no request can succeed, such as with a wrong address or key."""
-        from soundscape_gen.models.chat import ChatClient
-
         distinct = list(dict.fromkeys(cases))
         # Servers know the cap by two names, and some refuse a request that has both.
         cap = {} if "max_tokens" in self.parameters else {"max_completion_tokens": MOST_TOKENS}
         fields = {**cap, "response_format": _REPLY_FORMAT, **self.parameters}
+        client, streak = ChatClient(self.endpoint, self.model, fields, advice=_ADVICE), FailureStreak()
         # The client closes first, so that after an error no thread goes on retrying.
-        with ThreadPoolExecutor(_AT_ONCE) as threads, ChatClient(self.endpoint, self.model, fields) as client:
-            pending = threads.map(lambda case: _cached(client, case), distinct)
-            shown = tqdm(pending, "judging", len(distinct), leave=False, unit="answer", disable=None, delay=1)
-            judgements = dict(zip(distinct, shown, strict=True))
+        with ThreadPoolExecutor(_AT_ONCE) as threads, client:
+            judgements = {
+                case: known for case in distinct if (known := _remembered(_cache_path(client, case)))
+            }
+            lacking = [case for case in distinct if case not in judgements]
+            # After an earlier run, those that are lacking may be just the ones that always fail.
+            is_first_run = not judgements
+
+            def ask(parts: list[str]) -> ChatReply:
+                with streak.request(counts=is_first_run):
+                    return client.ask(parts, RUBRIC)
+
+            pending = threads.map(
+                lambda case: _remember(_cache_path(client, case), _grade(ask, case)), lacking
+            )
+            shown = tqdm(pending, "judging", len(lacking), leave=False, unit="answer", disable=None, delay=1)
+            judgements.update(zip(lacking, shown, strict=True))
         return [judgements[case] for case in cases]
 
 
@@ -116,14 +135,14 @@ def read_judgement(reply: str) -> Judgement | None:
     return Judgement(int(grade), " ".join(reason.encode(errors="replace").decode().split())[:500])
 
 
-def _cached(client: "ChatClient", case: Case) -> Judgement:
+def _cache_path(client: ChatClient, case: Case) -> Path:
     identity = json_checksum(
         [client.address, client.model, client.parameters, RUBRIC_VERSION, RUBRIC, asdict(case)]
     )
-    path = cache_folder() / "judgements" / f"{identity}.json"
-    if known := _remembered(path):
-        return known
-    judgement = _ask(client, case)
+    return cache_folder() / "judgements" / f"{identity}.json"
+
+
+def _remember(path: Path, judgement: Judgement) -> Judgement:
     if judgement.grade is not None:
         write_atomically(path, json.dumps(asdict(judgement)))
     return judgement
@@ -137,16 +156,14 @@ def _remembered(path: Path) -> Judgement | None:
     return None
 
 
-def _ask(client: "ChatClient", case: Case) -> Judgement:
-    from soundscape_gen.models.chat import RequestFailedError
-
+def _grade(ask: Callable[[list[str]], ChatReply], case: Case) -> Judgement:
     # Not as one JSON object, which a small model copies instead of grading it.
     prompt = "\n".join(f"{name.title()}: {_quoted(text)}" for name, text in asdict(case).items())
     for attempt in range(1, REMINDERS + 2):
         # At temperature 0 the same words would get the same reply.
         parts = [prompt, _REQUEST if attempt == 1 else _REMINDER.format(attempt=attempt)]
         try:
-            reply = client.ask(parts, RUBRIC)
+            reply = ask(parts)
         except RequestFailedError as error:
             return Judgement(None, str(error))
         if judgement := read_judgement(_without_echo(reply.text, case.answer)):

@@ -8,7 +8,7 @@ import pytest
 from soundscape_gen import SoundscapeError
 from soundscape_gen.models import chat as chat_module
 from soundscape_gen.models.chat import ChatAudio, ChatClient, ChatReply, EndpointError, RequestFailedError
-from tests.chat_server import Response, completion, refusal
+from tests.chat_server import Response, completion, gemini_refusal, refusal
 
 KEY = "sk-0123456789abcdef"
 
@@ -70,6 +70,10 @@ def test_bad_addresses_and_fields_are_refused(chat):
         Response(body={"choices": [{"message": "text"}]}),
         completion(None),
         completion(7),
+        completion("[{", "error"),
+        completion("[{", "abort"),
+        Response(body={"error": {"code": 502, "message": "Provider returned error"}}),
+        Response(body={"choices": [{"message": {"content": "[{"}, "error": {"message": "gone"}}]}),
     ],
 )
 def test_a_transient_fault_is_retried_but_not_for_ever(chat, fault):
@@ -161,3 +165,44 @@ def test_replies_in_parts_or_with_half_a_character_become_text(chat):
     with ChatClient(chat.url, "m") as client:
         client.ask(["b\ud83d"])
     assert chat.requests[1].text == "b?"
+
+
+@pytest.mark.parametrize(
+    ("response", "pause_s"),
+    [
+        (gemini_refusal(429, "Quota exceeded.", {"@type": "google.rpc.RetryInfo", "retryDelay": "31s"}), 31),
+        (refusal(429, "Please try again in 1m3.5s."), 63.5),
+        (Response(429, {"retry-after-ms": "1500"}), 1.5),
+        (Response(402, {"Retry-After": "7"}), 7),
+        (Response(body={"error": {"code": 429, "metadata": {"raw": '{"retryDelay": "9s"}'}}}), 9),
+    ],
+)
+def test_a_delay_is_kept_wherever_it_is_given(chat, monkeypatch, response, pause_s):
+    chat.script, pauses_s = [response], []
+    monkeypatch.setattr(ChatClient, "_hold_all_threads", lambda client, s: pauses_s.append(s))
+    assert (ask(chat).text, pauses_s) == ("Hello.", [pause_s])
+
+
+@pytest.mark.parametrize(
+    ("response", "words"),
+    [
+        (gemini_refusal(429, "Slow down.", {"retryDelay": "3975s"}), r"429 \(Slow down.\).*pause of 3,975 s"),
+        (gemini_refusal(429, "", {"violations": [{"quotaId": "RequestsPerDayPerModel"}]}), "day's quota"),
+        (
+            Response(429, body={"error": {"message": "Over quota", "code": "insufficient_quota"}}),
+            "Add credit",
+        ),
+        (Response(body={"error": {"code": 402, "message": "No credit"}}), "Add credit"),
+        (
+            Response(
+                400, body={"error": {"message": "Failed", "metadata": {"raw": "Unsupported: temperature"}}}
+            ),
+            r"\(Failed: Unsupported: temperature\).*--param temperature=null",
+        ),
+    ],
+)
+def test_a_refusal_that_every_request_would_get_names_its_way_out(chat, response, words):
+    chat.script = [response]
+    with pytest.raises(EndpointError, match=words):
+        ask(chat)
+    assert len(chat.requests) == 1

@@ -91,6 +91,8 @@ def test_failed_requests_and_malformed_replies_are_tried_again(judged, chat):
         (completion("It is. It is. It", "length"), 1 + judge.REMINDERS, "cut off at the cap on tokens"),
         (refusal(500, "out of memory"), 1 + RETRIES, "HTTP 500 (out of memory)"),
         (refusal(400, "too long"), 1, "HTTP 400 (too long)"),
+        (completion(grade(4), "error"), 1 + RETRIES, "failed in mid-reply"),
+        (completion(None, "content_filter"), 1, "content filter"),
     ],
 )
 def test_a_failed_judgement_is_reported_left_out_and_asked_for_again(failure, requests, cause, judged, chat):
@@ -178,3 +180,15 @@ def test_requests_are_capped_and_ask_for_json_unless_told_otherwise(key, chat, t
     assert changed.keys() == {"model", "messages", "temperature", "max_tokens"}
     assert "Give both" in cli(*command, "--judge-param", "max_tokens=90").err
     assert "--judge-param 'cap' is not KEY=JSON" in cli(*judging, "--judge-param", "cap").err
+
+
+@pytest.mark.parametrize(
+    ("words", "way_out"),
+    [("Unsupported: response_format", "--judge-param response_format=null"), ("No.", "failed alike")],
+)
+def test_a_judge_that_refuses_every_request_stops_early(words, way_out, chat, empty_cache):
+    empty_cache()
+    chat.answer = lambda request: refusal(400, words)
+    with pytest.raises(sg.SoundscapeError, match=way_out):
+        judge.Judge(chat.url, "small", {}).judge([judge.Case("Why?", "So.", str(n)) for n in range(30)])
+    assert len(chat.requests) < 15

@@ -1,0 +1,159 @@
+"""What chat services send back: a completion, or an error in one of their several shapes."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+FILTERED = "content_filter"
+
+# The server gave up in mid-reply: OpenRouter and Mistral, vLLM and SGLang, DeepSeek.
+_INTERRUPTED = ("error", "abort", "insufficient_system_resource")
+_USAGE_FIELDS = {
+    "prompt_tokens": ("prompt_tokens",),
+    "completion_tokens": ("completion_tokens",),
+    "total_tokens": ("total_tokens",),
+    "audio_tokens": ("prompt_tokens_details", "audio_tokens"),
+    "cached_tokens": ("prompt_tokens_details", "cached_tokens"),
+    "reasoning_tokens": ("completion_tokens_details", "reasoning_tokens"),
+    "cost": ("cost",),
+}
+# Gemini has a field for it. It and others also say it in words, as in "try again in 1m3.5s".
+_DELAY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) in )((?:\d+(?:\.\d+)?(?:ms|s|m|h))+)\b", re.I)
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SEARCHED_CHARS = 2**15
+
+
+@dataclass(frozen=True)
+class ChatReply:
+    """`model`, `system_fingerprint` and `provider` are the server's own account of what answered."""
+
+    text: str
+    finish_reason: str | None = None  # "length" where the reply was cut off.
+    usage: dict[str, int | float] | None = None
+    latency_s: float | None = field(default=None, compare=False)
+    model: str | None = None
+    system_fingerprint: str | None = None
+    provider: str | None = None
+
+
+@dataclass(frozen=True)
+class ServiceError:
+    """`status` is the error's own code where that is an HTTP status. `body` is all of it, for searching."""
+
+    status: int | None
+    message: str
+    body: str
+
+    @property
+    def is_filter(self) -> bool:
+        """Azure's code, OpenAI's, and OpenRouter's field for moderation."""
+        return any(
+            f'"{word}"' in self.body for word in (FILTERED, "content_policy_violation", "flagged_input")
+        )
+
+    @property
+    def is_out_of_credit(self) -> bool:
+        return "insufficient_quota" in self.body or "credit balance is too low" in self.message
+
+    @property
+    def is_daily_limit(self) -> bool:
+        """Gemini gives a delay of seconds even then."""
+        return re.search(r"quotaId\W+\w*PerDay|free-models-per-day", self.body) is not None
+
+
+def was_interrupted(finish_reason: object) -> bool:
+    return isinstance(finish_reason, str) and finish_reason.lower() in _INTERRUPTED
+
+
+def was_filtered(finish_reason: object) -> bool:
+    """Gemini adds why, as in "content_filter: RECITATION"."""
+    return isinstance(finish_reason, str) and finish_reason.lower().startswith(FILTERED)
+
+
+def parsed(text: str) -> object:
+    """None if it is not JSON. Gemini puts an error in a list."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return document[0] if isinstance(document, list) and document else document
+
+
+def read_error(text: str) -> ServiceError:
+    document = parsed(text)
+    error = _at(document, "choices", 0, "error") or _at(document, "error") or document
+    message = error if isinstance(error, str) else _at(error, "message") or _at(error, "detail") or text
+    # OpenRouter says only "Provider returned error", and passes on the provider's own.
+    if isinstance(raw := _at(error, "metadata", "raw"), str):
+        inner = parsed(raw)
+        message = f"{message}: {_at(inner, 'error', 'message') or _at(inner, 'message') or raw}"
+    code = str(_at(error, "code"))
+    status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else None
+    return ServiceError(status, str(message), text[:_SEARCHED_CHARS])
+
+
+def holds_error(document: object) -> bool:
+    """OpenRouter has sent status 200 by the time that a provider fails."""
+    return bool(_at(document, "error") or _at(document, "choices", 0, "error"))
+
+
+def read_completion(document: object) -> ChatReply | None:
+    """None if it is not a chat completion. Its text may be empty."""
+    choice = _at(document, "choices", 0)
+    reason, message = _text(_at(choice, "finish_reason")), _at(choice, "message")
+    if not isinstance(message, Mapping) and reason is None:  # Gemini's filter leaves the message out.
+        return None
+    content = _at(message, "content") or _at(message, "refusal")
+    if isinstance(content, list):
+        content = "".join(_text(_at(part, "text")) or "" for part in content if _at(part, "type") == "text")
+    counts = {name: _at(document, "usage", *path) for name, path in _USAGE_FIELDS.items()}
+    usage = {name: n for name, n in counts.items() if type(n) in (int, float) and 0 <= n < math.inf}
+    return ChatReply(
+        _text(content) or "",
+        reason,
+        usage or None,
+        model=_text(_at(document, "model")),
+        system_fingerprint=_text(_at(document, "system_fingerprint")),
+        provider=_text(_at(document, "provider")),
+    )
+
+
+def requested_pause_s(headers: Mapping[str, str], body: str) -> float:
+    """The longest that the headers or the body ask for; 0 if none does."""
+    in_body = [
+        sum(float(n) * _SECONDS[unit] for n, unit in re.findall(r"([\d.]+)([a-z]+)", delay.lower()))
+        for delay in _DELAY.findall(body)
+    ]
+    header = headers.get("Retry-After", "")
+    in_ms = _number(headers.get("retry-after-ms", ""))
+    return max([in_ms / 1000 or _number(header) or _seconds_until(header), *in_body])
+
+
+def _number(text: str) -> float:
+    return float(text) if text.strip().replace(".", "", 1).isdecimal() else 0.0
+
+
+def _seconds_until(date: str) -> float:
+    try:
+        moment = parsedate_to_datetime(date)
+    except ValueError:
+        return 0.0
+    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def _at(value: Any, *path: str | int) -> Any:
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
