@@ -3,17 +3,19 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
 from soundscape_gen.annotate.annotators import Annotator
 from soundscape_gen.annotate.journal import Journal, JournalEntry, RawReply
+from soundscape_gen.annotate.truncation import TruncationCheck
 from soundscape_gen.annotate.windows import Window, windows_of
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.corpora.task import AnnotationItem, Task
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.models.chat import RequestFailedError
+from soundscape_gen.models.completions import ChatReply
+from soundscape_gen.models.failures import FailureStreak, FilteredError, RequestFailedError
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +27,16 @@ class _Work:
     """An item whose windows are being asked. The thread that ends the last of them finishes it."""
 
     item: AnnotationItem
+    is_known_to_fail: bool = False
     checksum: str = ""
     windows: Sequence[Window] = field(default_factory=list)
     waiting: int = 0
     error: str | None = None
+    is_transient: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def fail(self, error: RequestFailedError) -> None:
+        self.error, self.is_transient = str(error), error.is_transient
 
 
 @dataclass(frozen=True)
@@ -41,14 +48,24 @@ class Dispatcher:
     settings: dict[str, Any]
     journal: Journal
     on_finished: Callable[[], object]
+    truncation: TruncationCheck
+    # The items whose failure a retry may fix.
+    retryable: set[str] = field(default_factory=set)
+    _streak: FailureStreak = field(default_factory=FailureStreak)
 
     def run(self, items: Sequence[AnnotationItem], concurrency: int) -> None:
-        _run_jobs(self._jobs(items), concurrency)
+        """Items that failed before go last, so that they can't stop every run ahead of the others."""
+        records = self.journal.records.values()
+        failed = {record.id for record in records if record.error}
+        # Where the same job has had answers, it is no news that these items fail again.
+        known_to_fail = failed if any(record.prediction is not None for record in records) else set()
+        in_order = sorted(items, key=lambda item: item.id in failed)
+        _run_jobs(self._jobs(in_order, known_to_fail), concurrency)
 
-    def _jobs(self, items: Sequence[AnnotationItem]) -> Iterator[Job]:
+    def _jobs(self, items: Sequence[AnnotationItem], known_to_fail: set[str]) -> Iterator[Job]:
         decoded, windows = b"", list[Window]()
         for item in items:
-            work = _Work(item)
+            work = _Work(item, item.id in known_to_fail)
             try:
                 file = item.read()
                 if not windows or file != decoded:  # Questions about one recording follow each other.
@@ -72,16 +89,23 @@ class Dispatcher:
             text = self.task.request(self.instruction, work.item, window)
             self._ask(work, text, window, start_s=window.start_s, end_s=window.end_s)
         except RequestFailedError as error:
-            work.error = str(error)
+            work.fail(error)
         with work.lock:
             work.waiting -= 1
             is_last = not work.waiting
         if is_last:
             self._finish(work)
 
-    def _ask(self, work: _Work, text: str, window: Window, **times: float) -> str:
-        reply = self.annotator.ask(text, window)
-        self._record(work, [RawReply(**times, text=reply.text, finish_reason=reply.finish_reason)])
+    def _ask(self, work: _Work, text: str, window: Window, **times: Any) -> str:
+        try:
+            with self._streak.request(counts=not work.is_known_to_fail):
+                reply = RawReply(**times, **asdict(self.annotator.ask(text, window)))
+        except FilteredError as error:
+            # Kept, so that no later run sends it again.
+            self._record(work, [RawReply(**times, **asdict(error.reply))])
+            raise
+        self._record(work, [reply])
+        self.truncation.add(reply)
         return reply.text
 
     def _finish(self, work: _Work) -> None:
@@ -89,7 +113,9 @@ class Dispatcher:
         try:
             prediction = None if work.error else self._prediction(work)
         except RequestFailedError as error:
-            work.error = str(error)
+            work.fail(error)
+        if work.is_transient:
+            self.retryable.add(work.item.id)
         if work.error:
             log.warning("%s failed: %s", work.item.id, work.error)
         self._record(work, [], prediction=prediction, error=work.error)
@@ -97,6 +123,9 @@ class Dispatcher:
 
     def _prediction(self, work: _Work) -> object:
         known = self._replies(work.item)
+        for reply in known.values():
+            if not reply.is_answer:
+                raise FilteredError(ChatReply(reply.text, reply.finish_reason))
         replies = [(window.start_s, known[window.start_s].text) for window in work.windows]
         if len(replies) == 1:
             return known[work.windows[0].start_s].text

@@ -19,6 +19,8 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.files import json_line, remove_temporary_copies
 from soundscape_gen.formats.jsonl import parse_json, read_jsonl
 from soundscape_gen.locks import exclusive
+from soundscape_gen.models.completions import was_filtered, was_interrupted
+from soundscape_gen.models.redaction import without_secret_fields
 from soundscape_gen.ownership import OutputFolder
 
 
@@ -29,6 +31,15 @@ class RawReply(BaseModel):
     end_s: float | None = None
     text: str
     finish_reason: str | None = None
+    usage: dict[str, int | float] | None = None
+    latency_s: float | None = None
+    model: str | None = None
+    system_fingerprint: str | None = None
+    provider: str | None = None
+
+    @property
+    def is_answer(self) -> bool:
+        return not (was_interrupted(self.finish_reason) or was_filtered(self.finish_reason))
 
 
 class JournalEntry(BaseModel):
@@ -103,6 +114,7 @@ def open_journal(
                 foreign.append(source.name)
         for name in foreign:
             output.set_aside(name)
+        records = {name: _without_fragments(record) for name, record in records.items()}
         remove_temporary_copies(path)
         with aside.open("ab") as file:
             file.write(b"\n")  # Ends the line that a kill may have cut short.
@@ -151,20 +163,42 @@ def _resumable(
             raise _ForeignError("`annotate` didn't write it for this corpus") from None
         if record.id not in inputs:
             raise _ForeignError(f"it holds {record.id!r:.60}, which this corpus doesn't have")
-        # A failure that brought no reply cost nothing, and other settings may be what fixes it.
-        if not record.replies:
-            continue
-        for name, value in settings.items():
-            if (before := record.settings.get(name)) != value:
-                raise _ForeignError(f"it was made with the {name} {before!r:.100}, not {value!r:.100}")
-        if inputs[record.id]() != record.input_sha256:
-            raise _ForeignError(f"it was made from other audio, or another question, for {record.id}")
-        records.append(record)
+        record.settings = without_secret_fields(record.settings)
+        if difference := _difference(record, settings, inputs):
+            # A failure leaves nothing to keep, and other settings may be what fixes it.
+            if any(reply.is_answer for reply in record.replies):
+                raise _ForeignError(difference)
+        elif record.replies or record.error:
+            records.append(record)
     return records
+
+
+def _difference(record: JournalEntry, settings: dict[str, Any], inputs: Mapping[str, Any]) -> str | None:
+    for name, value in settings.items():
+        if (before := record.settings.get(name)) != value:
+            return f"it was made with the {name} {before!r:.100}, not {value!r:.100}"
+    if record.replies and inputs[record.id]() != record.input_sha256:
+        return f"it was made from other audio, or another question, for {record.id}"
+    return None
+
+
+def _without_fragments(record: JournalEntry) -> JournalEntry:
+    """Version 0.1.0 took the start of a failed reply for the answer, and drew its conclusion from it."""
+    if all(reply.is_answer for reply in record.replies):
+        return record
+    replies = [
+        reply
+        for reply in record.replies
+        if was_filtered(reply.finish_reason) or (reply.is_answer and reply.start_s is not None)
+    ]
+    error = record.error or "the service did not finish a reply."
+    return record.model_copy(update={"replies": replies, "prediction": None, "error": error})
 
 
 def _merge(records: dict[str, JournalEntry], news: JournalEntry) -> JournalEntry:
     before = records[news.id].replies if news.id in records else []
+    if news.replies:  # An earlier conclusion was drawn without them.
+        before = [reply for reply in before if reply.start_s is not None]
     replies = {reply.start_s: reply for reply in [*before, *news.replies]}
     in_order = sorted(replies.values(), key=lambda reply: (reply.start_s is None, reply.start_s or 0))
     records[news.id] = news.model_copy(update={"replies": in_order})

@@ -3,37 +3,48 @@
 import hashlib
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.annotate.annotators import Annotator, LocalWhisper, Served
+from soundscape_gen.annotate.annotators import Annotator, LocalWhisper, PythonModel, Served
 from soundscape_gen.annotate.dispatch import Dispatcher
-from soundscape_gen.annotate.journal import open_journal
+from soundscape_gen.annotate.journal import JournalEntry, open_journal
+from soundscape_gen.annotate.truncation import TruncationCheck
+from soundscape_gen.annotate.usage import latency_summary, served_models, total_usage
 from soundscape_gen.corpora.registry import corpus_class
 from soundscape_gen.corpora.task import AnnotationItem, Prompt, Task
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.models.chat import TIMEOUT_S
+from soundscape_gen.models.redaction import without_secret_fields
 from soundscape_gen.models.whisper import MOST_SECONDS
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.paths import local_path
 
 log = logging.getLogger(__name__)
 
-_MOST_AT_ONCE = 256
+_REQUESTS_AT_ONCE, _MOST_AT_ONCE = 4, 256
 _SHORTEST_WINDOW_S, _LONGEST_WINDOW_S = 1, 24 * 3600
 
 
 @dataclass(frozen=True)
 class Annotated:
-    """Of the `items`, `resumed` had a prediction already. `failed` gives each failure's cause by id."""
+    """Of the `items`, `resumed` had a prediction already. `failed` gives each failure's cause by id.
+
+    `retryable` are the failed items that running again may fix. `usage`, `latency_s` and `served_models`
+    sum up the items' replies, those of earlier runs too.
+    """
 
     items: int
     resumed: int
     failed: dict[str, str]
+    retryable: list[str] = field(default_factory=list)
+    usage: dict[str, int | float] = field(default_factory=dict)
+    latency_s: dict[str, float] = field(default_factory=dict)
+    served_models: dict[str, int] = field(default_factory=dict)
 
 
 def annotate(
@@ -41,9 +52,9 @@ def annotate(
     source: str | Path,
     output: str | Path,
     *,
-    model: str,
+    model: str | Callable[..., object],
     endpoint: str | None = None,
-    concurrency: int = 4,
+    concurrency: int | None = None,
     window_s: float | None = None,
     limit: int | None = None,
     prompt: str | None = None,
@@ -51,46 +62,94 @@ def annotate(
     timeout_s: float = TIMEOUT_S,
     force: bool = False,
     progress: bool = False,
+    name: str | None = None,
 ) -> Annotated:
     """Write a model's predictions to `output`, as JSONL. Run again, it asks only for what is lacking.
 
     `endpoint` is an OpenAI-compatible server, whose key is read from OPENAI_API_KEY; without one, `model`
     is a Whisper model to run here. `prompt` replaces the instruction, and `parameters` are further fields
     of each request. `limit` takes only the first items. `force` sets the output of another job aside.
+
+    `model` may be a callable, which the file calls `name`. As `model(audio, prompt, **parameters)` it
+    returns text, events or a chat completion. `audio` has `samples`, `sample_rate`, `data` and `format`.
+    `concurrency` is 4 for an endpoint and 1 for a callable, unless set.
     """
     path = local_path(output)
     kind = corpus_class(corpus)
     task = kind.task
+    _check_model(model, endpoint, name)
+    is_whisper = endpoint is None and not callable(model)
+    if concurrency is None:
+        concurrency = 1 if endpoint is None else _REQUESTS_AT_ONCE
     _check_numbers(task, concurrency, window_s, limit)
     chosen = task.prompt if prompt is None else _own_prompt(prompt)
-    if endpoint is None:
+    if is_whisper:
         _check_whisper_can(corpus, task, window_s, has_instructions=prompt is not None or bool(parameters))
-    window_s = window_s or (MOST_SECONDS if endpoint is None else task.window_s)
+    window_s = window_s or (MOST_SECONDS if is_whisper else task.window_s)
     items = task.items(kind, source)
     if not any(item.location.has(item.audio) for item in items):
         raise SoundscapeError(f"{source}: none of its audio is there. Use a copy with its audio.")
-    annotator: Annotator = (
-        LocalWhisper(model)
-        if endpoint is None
-        else Served(endpoint, model, _as_json(parameters or {}), chosen.version, timeout_s)
-    )
-    settings = {**annotator.settings, "window_s": window_s}
+    annotator: Annotator
+    if callable(model):
+        annotator = PythonModel(model, name, _as_json(parameters or {}), chosen.version)
+    elif endpoint is None:
+        annotator = LocalWhisper(model)
+    else:
+        annotator = Served(endpoint, model, _as_json(parameters or {}), chosen.version, timeout_s)
+    settings = without_secret_fields({**annotator.settings, "window_s": window_s})
     inputs = {item.id: cache(partial(_checksum, item)) for item in items}
     wanted = items[:limit]
     local = {item.location.root for item in items if isinstance(item.location.root, Path)}
     with closing(annotator), open_journal(path, task.id_field, settings, inputs, force, local) as journal:
-        finished = {name for name, record in journal.records.items() if record.prediction is not None}
+        finished = {record.id for record in journal.records.values() if record.prediction is not None}
         lacking = [item for item in wanted if item.id not in finished]
+        if finished and callable(model) and name is None:
+            log.warning(
+                "%s: keeping the replies of an earlier %s. If the model has changed, pass another `name`.",
+                path,
+                settings["model"],
+            )
+        earlier = [reply for record in journal.records.values() for reply in record.replies]
+        truncation = TruncationCheck(task, earlier)
         with progress_bar(len(lacking), "annotate", " items", progress and bool(lacking)) as bar:
             dispatcher = Dispatcher(
-                task, chosen.instruction, window_s, annotator, settings, journal, bar.update
+                task, chosen.instruction, window_s, annotator, settings, journal, bar.update, truncation
             )
-            dispatcher.run(lacking, 1 if endpoint is None else concurrency)
+            dispatcher.run(lacking, 1 if is_whisper else concurrency)
+    truncation.finish()
     records = [journal.records[item.id] for item in wanted]
+    return _summary(records, len(wanted) - len(lacking), dispatcher.retryable)
+
+
+def _summary(records: list[JournalEntry], resumed: int, retryable: set[str]) -> Annotated:
     if cut_off := [r.id for r in records if any(reply.finish_reason == "length" for reply in r.replies)]:
         log.warning("Replies were cut off for %s. --param max_tokens=N allows longer ones.", listing(cut_off))
+    replies = [reply for record in records for reply in record.replies]
+    if len(served := served_models(replies)) > 1:
+        log.warning(
+            "The replies come from different models: %s. For one model's score, name its exact version.",
+            listing(f"{count:,} from {model}" for model, count in served.items()),
+        )
     failed = {record.id: record.error for record in records if record.error}
-    return Annotated(len(wanted), len(wanted) - len(lacking), failed)
+    return Annotated(
+        items=len(records),
+        resumed=resumed,
+        failed=failed,
+        retryable=[item for item in failed if item in retryable],
+        usage=total_usage(replies),
+        latency_s=latency_summary(replies),
+        served_models=served,
+    )
+
+
+def _check_model(model: object, endpoint: str | None, name: str | None) -> None:
+    if callable(model):
+        if endpoint is not None:
+            raise SoundscapeError("A callable model runs here. Leave out `endpoint`, or give a model's name.")
+    elif not isinstance(model, str | Path):
+        raise SoundscapeError(f"`model` must be a name or a callable, not {type(model).__name__}.")
+    elif name is not None:
+        raise SoundscapeError("`name` is for a callable model. Leave it out: `model` is the name.")
 
 
 def _checksum(item: AnnotationItem) -> str:

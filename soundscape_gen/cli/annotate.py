@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from soundscape_gen.cli.output import say
 from soundscape_gen.cli.score import Corpus
 from soundscape_gen.errors import counted, listing
 from soundscape_gen.paths import local_path
+
+if TYPE_CHECKING:
+    from soundscape_gen.annotate.run import Annotated as Result
 
 
 def annotate(
@@ -68,9 +71,31 @@ def annotate(
     )
     earlier = f", {result.resumed:,} of them from an earlier run" if result.resumed else ""
     say(f"{output}: {counted(result.items - len(result.failed), 'prediction')}{earlier}.")
+    _say_usage(result)
     if result.failed:
-        say(f"{len(result.failed):,} failed: {listing(result.failed)}. Run it again to retry only those.")
+        if len(result.retryable) == len(result.failed):
+            advice = "Run it again to retry only those."
+        elif result.retryable:
+            advice = (
+                f"A retry may fix {len(result.retryable):,} of them; for the others, see the causes above."
+            )
+        else:
+            advice = "A retry alone won't fix that: see the causes above."
+        say(f"{len(result.failed):,} failed: {listing(result.failed)}. {advice}")
         raise typer.Exit(1)
+
+
+def _say_usage(result: "Result") -> None:
+    if result.served_models:
+        say(f"Served by: {listing(result.served_models)}.")
+    counts = [
+        f"{n:,} {name.removesuffix('_tokens')}" for name, n in result.usage.items() if n and name != "cost"
+    ]
+    if counts:
+        cost = f" Cost, as the service gives it: {result.usage['cost']:g}." if "cost" in result.usage else ""
+        say(f"Tokens: {', '.join(counts)}.{cost}")
+    if result.latency_s:
+        say("Latency: median {median:.2f} s, 95th percentile {p95:.2f} s.".format(**result.latency_s))
 
 
 def _read_prompt(path: Path) -> str:

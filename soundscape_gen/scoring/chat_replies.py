@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from soundscape_gen.formats.problems import RefusedError
+from soundscape_gen.models.completions import was_filtered, was_interrupted
 
 # The fields in which a record holds its reply. The first that it has counts.
 REPLY_FIELDS = ("prediction", "response")
@@ -27,6 +28,9 @@ def unwrapped(value: object) -> object:
     error = value.get("error") or ("request" in value and value.get("status"))
     if error and value.get(name or "events") in (None, "", {}):
         raise _failed(error)
+    # `annotate` of version 0.1.0 gave the start of a failed reply as the prediction.
+    for reply in _listed(value.get("replies")):
+        _check_finished(reply)
     return _content(value) if name is None else {**value, "prediction": _content(value[name])}
 
 
@@ -58,6 +62,7 @@ def _in_object(value: Mapping[str, Any]) -> object:
         return value["body"]
     if value.get("error") and value.keys() <= {"error", "type"}:
         raise _failed(value["error"])
+    _check_finished(_at(value, "choices", 0))
     if message := _at(value, "choices", 0, "message"):  # Chat Completions
         return message
     if value.get("object") == "response":  # Responses
@@ -98,6 +103,12 @@ def _is_part(value: object) -> bool:
     # An SDK's dump, like Parquet, gives the fields that a part lacks as nulls.
     given = {name for name, field in value.items() if field is not None}
     return bool(given) and given <= _GEMINI_PART_FIELDS
+
+
+def _check_finished(reply: object) -> None:
+    reason = _at(reply, "finish_reason")
+    if was_interrupted(reason) or was_filtered(reason):
+        raise _failed(_at(reply, "error") or f"finish_reason: {reason}")
 
 
 def _failed(error: object) -> RefusedError:
