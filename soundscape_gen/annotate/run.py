@@ -26,8 +26,15 @@ from soundscape_gen.paths import local_path
 
 log = logging.getLogger(__name__)
 
-_REQUESTS_AT_ONCE, _MOST_AT_ONCE = 4, 256
+_MOST_AT_ONCE = 256
 _SHORTEST_WINDOW_S, _LONGEST_WINDOW_S = 1, 24 * 3600
+
+
+class _Default(int):
+    """A number that the caller didn't choose."""
+
+
+_REQUESTS_AT_ONCE = _Default(4)
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ def annotate(
     *,
     model: str | Callable[..., object],
     endpoint: str | None = None,
-    concurrency: int | None = None,
+    concurrency: int = _REQUESTS_AT_ONCE,
     window_s: float | None = None,
     limit: int | None = None,
     prompt: str | None = None,
@@ -79,8 +86,8 @@ def annotate(
     task = kind.task
     _check_model(model, endpoint, name)
     is_whisper = endpoint is None and not callable(model)
-    if concurrency is None:
-        concurrency = 1 if endpoint is None else _REQUESTS_AT_ONCE
+    if callable(model) and concurrency is _REQUESTS_AT_ONCE:
+        concurrency = 1  # A model in this process is seldom safe to share between threads.
     _check_numbers(task, concurrency, window_s, limit)
     chosen = task.prompt if prompt is None else _own_prompt(prompt)
     if is_whisper:

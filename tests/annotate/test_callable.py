@@ -48,6 +48,12 @@ def test_it_gets_the_file_and_the_prompt_in_the_callers_thread(make_split, annot
     ]
 
 
+def test_calls_overlap_on_request(make_split, annotate):
+    together = threading.Barrier(4, timeout=30)
+    result = annotate(make_split(1, 1, 1, 1), lambda audio, prompt: (together.wait(), "[]")[1], concurrency=4)
+    assert result.failed == {}
+
+
 def test_an_sdks_completion_gives_its_usage_and_its_failures(make_split, annotate, lines):
     body = completion(BEEP).body | {"model": "m-1", "usage": {"total_tokens": 7}}
     replies = [ChatCompletion.construct(**body), completion("[", "error").body, None]
