@@ -59,6 +59,7 @@ def lhotse_cuts(plans, folder, form, mix_first=True):
     """A `MixedCut` for each clip, at the gains of its plan: it measures no loudness, and fades nothing.
 
     It gets a room's response ready-made, and convolves the mix with it; or, without `mix_first`, each track.
+    With no `form` it writes nothing, as in training.
     """
     import torch
     from lhotse import Recording
@@ -88,8 +89,10 @@ def lhotse_cuts(plans, folder, form, mix_first=True):
         mix = MixedCut(plan["clip_id"], tracks)
         if room := rooms.get(plan["clip_id"]):
             mix = mix.reverb_rir(room, mix_first=mix_first)
-        soundfile.write(folder / f"lhotse.{form}", mix.load_audio()[0], RATE)
-        (folder / "lhotse.json").write_text(json.dumps(mix.to_dict()))
+        audio = mix.load_audio()[0]
+        if form:
+            soundfile.write(folder / f"lhotse.{form}", audio, RATE)
+            (folder / "lhotse.json").write_text(json.dumps(mix.to_dict()))
     return cpu_s() - start
 
 

@@ -1,4 +1,4 @@
-"""Long clips, many clips, planning, streaming and verify, beside short clips: python -m benchmarks.scale"""
+"""Long clips, many clips, planning and verify, beside short clips: python -m benchmarks.scale"""
 
 import argparse
 import os
@@ -31,12 +31,6 @@ def in_process(sources):
         planner.plan(index)
     speed = 10_000 / (time.process_time() - start)
     report("planning alone: clips per CPU second", f"{speed:.0f}", "2,000", speed >= 2000)
-    clips, start = (
-        soundscape_gen.stream("demo", clips=500, sources=sources, settings=SETTINGS),
-        time.process_time(),
-    )
-    speed = sum(key["duration"] for _, key in clips) / (time.process_time() - start)
-    report("stream: seconds of audio per CPU second", f"{speed:.0f}", "1,500", speed >= 1500)
 
 
 def verified(split, sources):

@@ -17,12 +17,12 @@ def collate(clips: Sequence[Mapping[str, Any] | tuple[Samples, dict[str, Any]]])
     """A DataLoader's `collate_fn` for a stream: arrays become zero-padded tensors, and the rest lists."""
     torch = import_extra("torch", "models")
     items = [clip if isinstance(clip, Mapping) else {"audio": clip[0], "key": clip[1]} for clip in clips]
-    batch = {}
+    batch: dict[str, Any] = {}
     for name in items[0]:
-        values = [item[name] for item in items]
+        values: list[Any] = [item[name] for item in items]
         if name in _PADDED:
             batch[name] = torch.from_numpy(_padded(list(map(np.asarray, values))))
-            batch[_PADDED[name]] = torch.tensor(list(map(len, values)))
+            batch[_PADDED[name]] = torch.tensor([len(value) for value in values])
         else:
             batch[name] = values[0] if name in _SAME_FOR_ALL else values
     return batch
