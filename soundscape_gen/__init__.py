@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from soundscape_gen.questions.run import questions as questions
     from soundscape_gen.report.results import format_result as format_result
     from soundscape_gen.sources.memory import Piece as Piece
+    from soundscape_gen.split.diff import diff as diff
     from soundscape_gen.split.reader import open_split as open_split
     from soundscape_gen.workflows.audit import audit_pool as audit_pool
     from soundscape_gen.workflows.caption import caption_pool as caption_pool
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from soundscape_gen.workflows.pools import build_pool as build_pool
     from soundscape_gen.workflows.rebuild import rebuild as rebuild
     from soundscape_gen.workflows.rekey import rekey as rekey
+    from soundscape_gen.workflows.replace import replace as replace
     from soundscape_gen.workflows.report import write_report as write_report
     from soundscape_gen.workflows.scoring import compare as compare
     from soundscape_gen.workflows.scoring import score as score
@@ -48,6 +50,7 @@ _HOMES: dict[str, str] = {
     "caption_pool": "workflows.caption",
     "check_corpus": "corpora.registry",
     "compare": "workflows.scoring",
+    "diff": "split.diff",
     "export_split": "export.formats",
     "format_result": "report.results",
     "generate": "workflows.generate",
@@ -58,6 +61,7 @@ _HOMES: dict[str, str] = {
     "questions": "questions.run",
     "rebuild": "workflows.rebuild",
     "rekey": "workflows.rekey",
+    "replace": "workflows.replace",
     "score": "workflows.scoring",
     "soundmind_reward": "corpora.soundmind.training",
     "stream": "workflows.stream",

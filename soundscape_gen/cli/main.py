@@ -27,6 +27,8 @@ app = typer.Typer(
 app.command()(generate.generate)
 app.command()(split.verify)
 app.command()(split.rekey)
+app.command()(split.replace)
+app.command()(split.diff)
 app.command()(generate.rebuild)
 app.command()(generate.merge)
 app.add_typer(pool.app, name="pool")

@@ -1,17 +1,26 @@
-"""The commands that work on a split in place: verify and rekey."""
+"""The commands that work on a finished split: verify, rekey, replace and diff."""
 
+import json
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import soundscape_gen
 from soundscape_gen.cli import options
-from soundscape_gen.cli.output import say, say_json
-from soundscape_gen.errors import counted
+from soundscape_gen.cli.output import say, say_fields, say_json
+from soundscape_gen.errors import counted, listing
+
+if TYPE_CHECKING:
+    from soundscape_gen.formats.key_changes import Change
 
 _MOST_FAULTS_SHOWN = 100
+_MOST_CHANGES_SHOWN = 30
+_MOST_IDS_SHOWN = 8
+_MOST_CHARS_SHOWN = 60
 
 
 def verify(
@@ -50,16 +59,126 @@ def verify(
 def rekey(
     split: options.SplitArgument,
     corrections: Annotated[
-        Path | None, typer.Option(metavar="FILE", help='JSONL of {"source": ID, LABEL: VALUE, ...}.')
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help='JSONL of {"source": ID, LABEL: VALUE, ...}, with a "clip_id" for one clip only.',
+        ),
     ] = None,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Read the labels again from the sources.")
     ] = False,
     sources: options.Sources = None,
     mirror: options.Mirror = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Write a split's keys again from its plans. No audio is touched."""
     result = soundscape_gen.rekey(
         split, corrections=corrections, refresh=refresh, sources=sources, mirror=mirror
     )
+    if as_json:
+        say_json(asdict(result))
+        return
+    _say_changes(result.changes)
     say(f"{split}: {counted(result.keys, 'key')}, {result.changed:,} of them new or changed.")
+
+
+def replace(
+    split: options.SplitArgument,
+    piece: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A piece that no clip may use. May repeat.")
+    ] = None,
+    clip: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A clip to draw again. May repeat.")
+    ] = None,
+    flags: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Flags from `pool audit`, or saved on the split's page."),
+    ] = None,
+    sources: options.Sources = None,
+    mirror: options.Mirror = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Keep a file of yours that is in the way as NAME.1.bak.")
+    ] = False,
+    workers: options.WorkerCount = None,
+) -> None:
+    """Make anew the clips that use a bad piece, or that are named. Every other clip stays as it is."""
+    from soundscape_gen.split.layout import PAGE
+
+    result = soundscape_gen.replace(
+        split,
+        piece_ids=piece or [],
+        clip_ids=clip or [],
+        flags=flags,
+        sources=sources,
+        mirror=mirror,
+        force=force,
+        workers=options.worker_count(workers),
+        progress=True,
+    )
+    say(f"{split}: {counted(len(result.clips), 'clip')} made anew{_named(result.clips)}.")
+    if result.pieces:
+        say(f"It does without {counted(len(result.pieces), 'piece')}{_named(result.pieces)}.")
+    if result.clips and (split / PAGE).is_file():
+        say("Its page still shows the old clips: run `report` again.")
+
+
+def diff(
+    before: Annotated[Path, typer.Argument(metavar="SPLIT", help="The earlier split.")],
+    after: Annotated[Path, typer.Argument(metavar="SPLIT", help="The later split.")],
+    as_json: options.AsJson = False,
+) -> None:
+    """Say which audio and keys differ between two splits, and which predictions are still valid."""
+    found = soundscape_gen.diff(before, after, progress=True)
+    if as_json:
+        say_json(asdict(found))
+        return
+    # Where the audio is another, so is nearly every field.
+    other_audio = set(found.audio_changed)
+    _say_changes([change for change in found.changes if change.clip_id not in other_audio])
+    rows = {
+        "audio changed": found.audio_changed,
+        "key changed": found.key_changed,
+        "added": found.added,
+        "removed": found.removed,
+        **({"audio missing": found.audio_missing} if found.audio_missing else {}),
+    }
+    say(f"From {before} to {after}:")
+    say_fields([(name, f"{len(clips):,}{_named(clips)}") for name, clips in rows.items()])
+    rescored = len(set(found.key_changed).intersection(found.predictions_valid))
+    say(
+        f"Predictions are still valid for {counted(len(found.predictions_valid), 'clip')}"
+        + (f"; score {rescored:,} of them again, against the new keys." if rescored else ".")
+    )
+    if stale := len(found.audio_changed) + len(found.added):
+        say(f"New predictions are needed for {counted(stale, 'clip')}.")
+
+
+def _named(ids: Sequence[str]) -> str:
+    return f" ({listing(ids, _MOST_IDS_SHOWN)})" if ids else ""
+
+
+def _say_changes(changes: "Sequence[Change]") -> None:
+    for change in changes[:_MOST_CHANGES_SHOWN]:
+        place = change.clip_id if change.event is None else f"{change.clip_id}, event {change.event}"
+        if change.field == "event":
+            verb, event = ("added", change.after) if change.before is None else ("removed", change.before)
+            say(f"{place}: {verb}, {event.get('type')} at {event.get('start_time')} s")
+        else:
+            say(f"{place}: {change.field}: {' -> '.join(_shown(change.before, change.after))}")
+    if len(changes) > _MOST_CHANGES_SHOWN:
+        fields = Counter(change.field for change in changes).most_common()
+        say(
+            f"... {len(changes):,} changes in all: {listing((f'{n:,} of {name}' for name, n in fields), 20)}."
+        )
+
+
+def _shown(before: object, after: object) -> list[str]:
+    """Both as JSON, cut to the stretch in which they start to differ."""
+    from rapidfuzz.distance import Prefix
+
+    texts = json.dumps(before, ensure_ascii=False), json.dumps(after, ensure_ascii=False)
+    is_long = max(map(len, texts)) > _MOST_CHARS_SHOWN
+    start = max(0, Prefix.similarity(*texts) - _MOST_CHARS_SHOWN // 2) if is_long else 0
+    stop = start + _MOST_CHARS_SHOWN
+    return ["..." * (start > 0) + text[start:stop] + "..." * (len(text) > stop) for text in texts]

@@ -1,6 +1,8 @@
-"""The file that `pool audit -o` writes: pieces, each with the check that flagged it."""
+"""Files of flags: the pieces that `pool audit` finds, and the pieces and clips that a listener marks."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,18 @@ from soundscape_gen.formats.records import encodable, read_records
 
 SUFFIXES = (".jsonl", ".json")
 
-_FORM = 'Each flag is an object such as {"source": "speech/a.wav", "check": "clipping"}.'
+_FORM = 'Each flag is like {"source": "speech/a.wav", "check": "clipping"} or {"clip_id": "clip_007"}.'
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Of a piece if it has a `source`, and otherwise of a clip."""
+
+    where: str
+    source: str = ""
+    clip_id: str = ""
+    # Of the clip's audio as it was when it was flagged.
+    audio_sha256: str = ""
 
 
 def flags_text(audit: dict[str, Any], path: Path) -> str:
@@ -21,19 +34,36 @@ def flags_text(audit: dict[str, Any], path: Path) -> str:
 
 
 def read_flagged(path: Path) -> list[str]:
-    """The ids of the pieces, each once: from lines of flags, a list of them, or what `--json` prints."""
+    """The ids of the pieces, each once."""
+    flags = read_flags(path)
+    for flag in flags:
+        if not flag.source:
+            raise SoundscapeError(f"{flag.where}: it flags a clip, not a piece. `replace` takes such flags.")
+    return list(dict.fromkeys(flag.source for flag in flags))
+
+
+def read_flags(path: Path) -> list[Flag]:
+    """From lines of flags, a list of them, or what `pool audit --json` prints."""
 
     def refuse(fault: Problem) -> None:
         way_out = "`pool audit -o FILE` writes it." if fault.kind == "unreadable_file" else _FORM
         raise SoundscapeError(f"{fault.where}: {fault.message.partition(' A file of keys')[0]} {way_out}")
 
-    ids = []
+    flags = []
     for where, record in read_records(path, refuse):
-        is_audit = "source" not in record and isinstance(record.get("flagged"), list)
-        for number, flag in enumerate(record["flagged"] if is_audit else [record], start=1):
-            source = flag.get("source") if isinstance(flag, dict) else None
-            if not isinstance(source, str) or not source.strip():
-                place = f"{where}, flag {number}" if is_audit else where
-                raise SoundscapeError(f'{place}: "source" must be the id of a piece. {_FORM}')
-            ids.append(encodable(source.strip()))
-    return list(dict.fromkeys(ids))
+        if "source" not in record and isinstance(record.get("flagged"), list):
+            flags += [_flag(one, f"{where}, flag {n}") for n, one in enumerate(record["flagged"], start=1)]
+        else:
+            flags.append(_flag(record, where))
+    return flags
+
+
+def _flag(record: object, where: str) -> Flag:
+    fields = record if isinstance(record, Mapping) else {}
+    source, clip_id, checksum = (
+        encodable(value.strip()) if isinstance(value := fields.get(name), str) else ""
+        for name in ("source", "clip_id", "audio_sha256")
+    )
+    if not source and (fields.get("source") or not clip_id):
+        raise SoundscapeError(f'{where}: "source" must be the id of a piece. {_FORM}')
+    return Flag(where, source, clip_id, checksum.lower())

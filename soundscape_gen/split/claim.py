@@ -2,9 +2,9 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,14 +32,27 @@ from soundscape_gen.split.layout import (
     WORK,
     read_plans,
 )
-from soundscape_gen.split.manifest import Manifest, SplitHeader, read_manifest
+from soundscape_gen.split.manifest import Manifest, Replacements, SplitHeader, read_manifest
 from soundscape_gen.split.owned import MARK_TEXT, remove_temporary_files, split_output, temporary_files
+from soundscape_gen.split.reader import check_finished
 
 _WAY_OUT = "Choose another folder with -o, or pass --force to replace it."
+_EDITED = f"its {RECIPE} was edited, and no longer says how its clips were made"
 # What a file browser leaves in a folder that it has shown.
 _LITTER = (".DS_Store", "Thumbs.db")
 # The pool's fingerprint stands for these.
 _NOT_COMPARED = ("clips", "sources", "exclude", "exclude_pieces")
+
+
+@dataclass(frozen=True)
+class Replacing:
+    """The scenes that an unfinished `replace` makes anew, and those of them that it was given by name."""
+
+    scenes: Sequence[int] = ()
+    named: Sequence[int] = ()
+
+    def extended(self, scenes: Iterable[int], named: Iterable[int]) -> "Replacing":
+        return Replacing(sorted({*self.scenes, *scenes}), sorted({*self.named, *named}))
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,8 @@ class ExistingSplit:
     is_finished: bool
     # The run stopped while it was removing the split before, so the clips that are there aren't its own.
     is_clearing: bool = False
+    # None unless the unfinished run is one of `replace`.
+    replacing: Replacing | None = None
 
 
 @dataclass(frozen=True)
@@ -65,13 +80,16 @@ class Claim:
     resumed: ExistingSplit | None = None
     # Corrections and an edited card stay in force if only the number of clips differs.
     is_same_split: bool = False
+    # So do these.
+    replaced: Replacements = field(default_factory=Replacements)
 
 
 def existing_split(folder: Path, manifest: Manifest | None) -> ExistingSplit | None:
     if (folder / RUN).is_file():
         data = read_json(folder / RUN)
         about, is_clearing = SplitHeader(**data["about"]), data.get("clearing", False)
-        return ExistingSplit(load_recipe(data["recipe"]), about, manifest, False, is_clearing)
+        replacing = Replacing(**data["replacing"]) if "replacing" in data else None
+        return ExistingSplit(load_recipe(data["recipe"]), about, manifest, False, is_clearing, replacing)
     if manifest is None:
         return None
     return ExistingSplit(
@@ -90,8 +108,8 @@ def differences(recipe: Recipe, about: SplitHeader, other: ExistingSplit) -> lis
     return found
 
 
-def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool) -> Claim:
-    """Decide, changing nothing."""
+def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool, is_copy: bool = False) -> Claim:
+    """Decide, changing nothing. A copy brings its replacements; any other run takes up the folder's."""
     check_work_folder(folder)
     manifest = held = None
     try:
@@ -108,25 +126,52 @@ def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool) -> C
         if not force and (content := sorted({path.name for path in folder.iterdir()} - ignored)):
             raise SoundscapeError(f"{folder} holds {listing(content)}, and no split of ours. {_WAY_OUT}")
         return afresh
+    if held.replacing and not force:
+        raise SoundscapeError(f"{folder}: `replace` was interrupted in it. Run that again first.")
     afresh.output.add(Draft(folder, held.about).recorded_files())
     found = differences(recipe, about, held)
     if _has_edited_settings(folder, held):
-        found.append(f"its {RECIPE} was edited, and no longer says how its clips were made")
-    afresh = replace(afresh, is_same_split=not found)
+        found.append(_EDITED)
+    if not found:
+        afresh = replace(afresh, is_same_split=True, replaced=held.about.replaced)
+    if is_copy and held.about.replaced != about.replaced:
+        found.append("`replace` has made other clips of it anew")
     if held.about.part != about.part or held.about.first_clip != about.first_clip:
         found.append(f"it is {_part(held.about)}, not {_part(about)}")
     elif _has_clips_past(folder, held, about):
         found.append(f"it has {held.about.clips:,} clips, not {about.clips:,}")
     if not found:
         # A forced run that was interrupted must not throw its own work away.
-        return afresh if held.is_clearing or (force and held.is_finished) else replace(afresh, resumed=held)
+        starts_again = held.is_clearing or held.replacing or (force and held.is_finished)
+        return afresh if starts_again else replace(afresh, resumed=held)
     has_work = held.manifest or any((folder / RECORDS).glob("*.json"))
     if has_work and not force:
         raise SoundscapeError(f"{folder} holds another split: {listing(found, most=6)}. {_WAY_OUT}")
     return afresh
 
 
-def begin(draft: Draft, claimed: Claim, recipe: Recipe, recipe_text: str, inputs: Iterable[Path]) -> None:
+def claim_in_place(folder: Path, *, force: bool) -> Claim:
+    """For `replace`: a split that is finished, or in which only `replace` itself was interrupted."""
+    check_work_folder(folder)
+    manifest = read_manifest(folder)
+    held = existing_split(folder, manifest)
+    assert held
+    # `rekey` marks a split without a run.
+    if not held.replacing and any((folder / name).exists() for name in (RUN, MARK)):
+        check_finished(folder)
+    if _has_edited_settings(folder, held):
+        raise SoundscapeError(f"{folder}: {_EDITED}. Restore it.")
+    return Claim(split_output(folder, manifest), force, held, is_same_split=True)
+
+
+def begin(
+    draft: Draft,
+    claimed: Claim,
+    recipe: Recipe,
+    recipe_text: str,
+    inputs: Iterable[Path],
+    replacing: Replacing | None = None,
+) -> None:
     """Move the user's files out of the way and mark the folder as unfinished.
 
     Then remove the split that it held, or make records of the clips that stay. Any refusal comes first.
@@ -155,6 +200,8 @@ def begin(draft: Draft, claimed: Claim, recipe: Recipe, recipe_text: str, inputs
     remove_temporary_files(folder)
     settings = {key: value for key, value in recipe.written().items() if key not in ("sources", "exclude")}
     run = {"recipe": settings, "about": draft.about.model_dump()}
+    if replacing:
+        run["replacing"] = asdict(replacing)
     if not resumed:
         add_to_journal(folder / JOURNAL, output.entries())
         write_atomically(folder / RUN, json_document({**run, "clearing": True}))

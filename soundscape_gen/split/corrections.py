@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.files import json_line, write_atomically
@@ -17,8 +18,19 @@ from soundscape_gen.sources.fields import as_text
 from soundscape_gen.sources.labels import MAX_LABEL_CHARS, labels_of, normal_label
 from soundscape_gen.split.layout import CORRECTIONS, PLANS, RUN, read_plans
 
-# By piece id, then by label. None clears a label.
-Corrections = dict[str, dict[str, str | None]]
+
+class Target(NamedTuple):
+    """A piece in one clip."""
+
+    source: str
+    clip_id: str
+
+    def __str__(self) -> str:
+        return f"{self.source} in {self.clip_id}"
+
+
+# By piece id, or by Target where a clip is named; then by label. None clears a label.
+Corrections = dict[str | Target, dict[str, str | None]]
 
 # A reviewer's own columns. Any other unknown name may be a mistyped label, and is refused.
 _ASIDES = {"note", "notes", "comment", "comments", "remark", "remarks"}
@@ -32,7 +44,8 @@ def read_corrections(path: Path, split: Path | None = None) -> Corrections:
     """
     format_version, key_extra = _key_form(split) if split else (1, ())
     known = [*(label for label, since in LABELS.items() if since <= format_version), *_columns(key_extra)]
-    labels = {"licence": "license"} | {plain_name(name): name for name in (*known, "source")}
+    labels = {"licence": "license", "clip": "clip_id"}
+    labels |= {plain_name(name): name for name in (*known, "source", "clip_id")}
     check_table_size(path.stat().st_size, str(path))
     corrections: Corrections = {}
     for record in read_table(path.read_bytes(), str(path), ["source"]):
@@ -63,7 +76,8 @@ def read_corrections(path: Path, split: Path | None = None) -> Corrections:
             )
         for label in _REQUIRED & {label for label, text in changes.items() if text is None}:
             raise SoundscapeError(f"{where}: a key can't do without its {label}. Give the right text.")
-        corrections.setdefault(source, {}).update(changes)
+        clip = changes.pop("clip_id", None)
+        corrections.setdefault(Target(source, clip) if clip else source, {}).update(changes)
     return corrections
 
 
@@ -114,16 +128,21 @@ def add_corrections(folder: Path, corrections: Corrections) -> Corrections:
 
 def corrections_text(corrections: Corrections) -> bytes:
     lines = (
-        {"source": source, **dict(sorted(corrections[source].items()))} for source in sorted(corrections)
+        (one._asdict() if isinstance(one, Target) else {"source": one})
+        | dict(sorted(corrections[one].items()))
+        for one in sorted(corrections, key=str)
     )
     return "".join(map(json_line, lines)).encode()
 
 
 def relabelled(plan: Plan, corrections: Corrections, labels: Mapping[str, dict[str, str]]) -> Plan:
-    """With these corrections added, and with fresh labels for the pieces in `labels`."""
+    """With these corrections added, and with fresh labels for the pieces in `labels`.
+
+    A correction that names the clip outranks one that doesn't.
+    """
     events = []
     for event in plan.events:
-        changes = corrections.get(event.source, {})
+        changes = corrections.get(event.source, {}) | corrections.get(Target(event.source, plan.clip_id), {})
         known = [*labels_of(event.layer, plan.format_version), *_columns(plan.key_extra)] if changes else []
         for label in changes.keys() - known:
             raise SoundscapeError(

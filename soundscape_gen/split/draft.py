@@ -86,16 +86,38 @@ class Draft:
 
     def has_shard(self, clips: range) -> bool:
         """If the shard is short or damaged, its clips go back to waiting, each with its plan."""
-        layout, shard = self.layout, self.layout.shard(clips.start)
+        layout = self.layout
         record = self.record(layout.unit(clips.start))
         if record is None:
             return False
-        is_sound = _intact(self.folder, [shard], record)
-        held = {f"{shard}/{member}" for member in shard_members(self.folder / shard)} if is_sound else set()
+        held = self._members(clips.start, record)
         if len(record.plans) == len(clips) and all(
             held.issuperset(layout.members(plan)) for plan in record.plans
         ):
             return True
+        self._unpack(record, held)
+        return False
+
+    def replan(self, plans: list[Plan]) -> None:
+        """Give some clips of one unit other plans to be rendered from. The rest keep their bytes."""
+        name = self.layout.unit(plans[0].index)
+        record = self._finished(name)
+        # The next manifest won't name them, and a stem that the new plan lacks is removed only after that.
+        add_to_journal(self.folder / JOURNAL, record.checksums.items())
+        if self.layout.shard_clips:
+            self._unpack(record, self._members(plans[0].index, record))
+            self.keep(name, UnitRecord(record.plans))
+        for plan in plans:
+            self.keep(plan.clip_id, UnitRecord([plan]))
+
+    def _members(self, index: int, record: UnitRecord) -> set[str]:
+        """What a shard holds, or nothing if it is damaged."""
+        shard = self.layout.shard(index)
+        is_sound = _intact(self.folder, [shard], record)
+        return {f"{shard}/{member}" for member in shard_members(self.folder / shard)} if is_sound else set()
+
+    def _unpack(self, record: UnitRecord, held: set[str]) -> None:
+        layout = self.layout
         for plan in record.plans:
             if not self.record(plan.clip_id):
                 names = held.intersection(layout.members(plan))
@@ -104,7 +126,6 @@ class Draft:
                     for name in names
                 }
                 self.keep(plan.clip_id, UnitRecord([plan], checksums))
-        return False
 
     def pack_shard(self, clips: range) -> None:
         layout, shard = self.layout, self.layout.shard(clips.start)

@@ -40,7 +40,7 @@ class SplitReader:
         location = Location.find(source)
         if isinstance(location.root, Path) and (location.root / WORK).exists():
             raise SoundscapeError(
-                f"{location}: this split is unfinished. Run its `generate` again to finish it."
+                f"{location}: this split is unfinished. Run the command that began it again."
             )
         if not location.file and not location.has(ANSWERS):
             raise SoundscapeError(

@@ -4,7 +4,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+)
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import read_json
@@ -17,6 +24,20 @@ from soundscape_gen.split.conversation import ConversationTally
 from soundscape_gen.split.layout import MANIFEST, Layout
 
 MAX_MANIFEST_BYTES = 2**32
+
+
+class Replacements(BaseModel):
+    """What `replace` was asked for. With the recipe and the pool, it decides each clip."""
+
+    model_config = ConfigDict(frozen=True)
+
+    # Pieces that no clip may use.
+    pieces: list[str] = []
+    # How often a clip was drawn again. The first clip of a sweep's scene stands for all its variants.
+    clips: dict[str, Annotated[int, Field(ge=1, le=10_000)]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.pieces or self.clips)
 
 
 class SplitHeader(BaseModel):
@@ -37,6 +58,12 @@ class SplitHeader(BaseModel):
     part: tuple[int, int] | None
     shard_clips: Annotated[int, Field(ge=1)] | None
     stems_per: StemsPer | None
+    replaced: Replacements = Replacements()
+
+    @model_serializer(mode="wrap")
+    def _written(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Without `replaced` where it is empty, so that the manifest of such a split stays as it was."""
+        return {name: value for name, value in dump(self).items() if name != "replaced" or self.replaced}
 
     @property
     def layout(self) -> Layout:

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from soundscape_gen.destination import recorded_for
@@ -17,7 +18,9 @@ from soundscape_gen.split.layout import (
     MANIFEST,
     MARK,
     PAGE,
+    RECORDS,
     TABLES,
+    WAITING,
     WORK,
 )
 from soundscape_gen.split.manifest import Manifest
@@ -61,4 +64,7 @@ def remove_temporary_files(folder: Path) -> None:
 def mark_finished(output: OutputFolder) -> None:
     remove_temporary_files(output.folder)
     output.remove(MARK)
-    shutil.rmtree(output.folder / WORK)
+    # What the run was goes last, so that a kill in here is still known as that run's.
+    for name in (RECORDS, WAITING, JOURNAL, WORK):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(output.folder / name)

@@ -8,6 +8,7 @@ from typing import Any
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import json_document, json_line
 from soundscape_gen.formats.jsonl import read_json, read_jsonl
+from soundscape_gen.formats.key_changes import key_changes
 from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.split.layout import ANSWERS
 from soundscape_gen.split.owned import remove_temporary_files
@@ -49,7 +50,12 @@ def mirror_keys(folder: Path) -> Rekeyed:
     for clip in lines.keys() - files.keys():
         key = {name: value for name, value in lines[clip].items() if name != "audio"}
         OutputFolder(folder).write(f"clips/{clip}.json", [json_document(key).encode()])
-    return Rekeyed(len(merged), len(lines.keys() ^ files.keys()) + len(outranked))
+    changes = [
+        change
+        for clip in outranked
+        for change in key_changes(clip, {"audio": merged[clip]["audio"], **lines[clip]}, merged[clip])
+    ]
+    return Rekeyed(len(merged), len(lines.keys() ^ files.keys()) + len(outranked), changes)
 
 
 def _answers(folder: Path) -> dict[str, Key]:

@@ -2,35 +2,43 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from soundscape_gen.errors import SoundscapeError, counted, listing, suggestion
+from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.files import file_checksum, json_line
 from soundscape_gen.formats.jsonl import read_jsonl
-from soundscape_gen.formats.plan import Plan, plan_to_json
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.key_changes import Change, key_changes
+from soundscape_gen.formats.plan import Plan, clip_id, plan_to_json
 from soundscape_gen.split.corrections import (
     Corrections,
+    Target,
     add_corrections,
     combined,
     relabelled,
     stored_corrections,
 )
+from soundscape_gen.split.ids import check_order, clip_index, nearest_piece
 from soundscape_gen.split.layout import MANIFEST, MARK, PLANS, WORK, Layout, read_plans
 from soundscape_gen.split.manifest import read_manifest
 from soundscape_gen.split.owned import MARK_TEXT, mark_finished, split_output
 from soundscape_gen.split.publish import update_keys, write_manifest, write_tables
+from soundscape_gen.split.shards import read_file
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Rekeyed:
-    """How many keys a split has, and how many of their files were missing or different."""
+    """How many keys a split has, how many of their files were missing or different, and in which fields."""
 
     keys: int
     changed: int
+    changes: list[Change] = field(default_factory=list, compare=False)
 
 
 def rekey_from_plans(folder: Path, corrections: Corrections, labels: Mapping[str, dict[str, str]]) -> Rekeyed:
@@ -41,23 +49,25 @@ def rekey_from_plans(folder: Path, corrections: Corrections, labels: Mapping[str
         )
     layout = manifest.layout if manifest else Layout()
     checksums = dict(manifest.checksums) if manifest else {}
-    every = combined(stored_corrections(folder), corrections)
+    stored = stored_corrections(folder)
+    every = combined(stored, corrections)
 
     def plans() -> Iterator[Plan]:
         return (relabelled(plan, every, labels) for plan in read_plans(folder))
 
     # A first pass meets any fault while nothing has changed yet.
-    indexes, sources = [], set[str]()
+    indexes, changes, used = [], [], set[str | Target]()
     for plan in plans():
         indexes.append(plan.index)
-        sources.update(event.source for event in plan.events)
-    if len(set(indexes)) < len(indexes) or (manifest and indexes != list(manifest.indexes)):
-        expected = f", and the manifest has {counted(manifest.clips, 'clip')}" if manifest else ""
-        raise SoundscapeError(
-            f"{folder / PLANS}: clips are missing, doubled or out of order: "
-            f"it has {counted(len(indexes), 'plan')}{expected}. Restore the file; nothing was changed."
-        )
-    _check_sources(corrections, sources)
+        changes += _changes(folder, layout, plan)
+        for event in plan.events:
+            used.update([event.source], corrections.keys() & {Target(event.source, plan.clip_id)})
+    check_order(folder, indexes, manifest)
+    for target in corrections:
+        # A stored one may have lost its piece to `replace`, and a part may be given those of all parts.
+        if isinstance(target, Target) and target not in used and target not in stored:
+            _check_target(folder, target, indexes, is_part=bool(manifest and manifest.part))
+    _check_sources([one for one in corrections if isinstance(one, str) or one in used], used)
     output = split_output(folder, manifest)
     if not labels and not output.is_ours(PLANS) and _is_read_whole(folder):
         output.add([(PLANS, file_checksum(folder / PLANS))])
@@ -69,7 +79,15 @@ def rekey_from_plans(folder: Path, corrections: Corrections, labels: Mapping[str
     if manifest:
         write_manifest(output, manifest.about(), tally, checksums)
     mark_finished(output)
-    return Rekeyed(len(indexes), changed)
+    return Rekeyed(len(indexes), changed, changes)
+
+
+def _changes(folder: Path, layout: Layout, plan: Plan) -> list[Change]:
+    """A key that is missing or unreadable has no fields to compare."""
+    with suppress(FileNotFoundError, ValueError, RecursionError):
+        if isinstance(old := json.loads(read_file(folder, layout.key(plan))), dict):
+            return key_changes(plan.clip_id, old, answer_key(plan))
+    return []
 
 
 def _is_read_whole(folder: Path) -> bool:
@@ -81,14 +99,27 @@ def _is_read_whole(folder: Path) -> bool:
     return True
 
 
-def _check_sources(corrections: Corrections, used: set[str]) -> None:
-    unused = [source for source in corrections if source not in used]
-    if unused and len(unused) == len(corrections):
-        hint = suggestion(unused[0], sorted(used)[:5000])
-        raise SoundscapeError(
-            f"No clip uses {listing(unused)}, so nothing was changed. "
-            + (hint if hint.startswith("Did") else f'Ids are under "source" in {PLANS}.')
-        )
+def _check_target(folder: Path, target: Target, indexes: list[int], *, is_part: bool) -> None:
+    """Raises for a clip that doesn't use the piece, unless it may be one of another part."""
+    if (
+        is_part
+        and re.fullmatch(r"clip_\d{3,}", target.clip_id)
+        and target.clip_id not in map(clip_id, indexes)
+    ):
+        return
+    where = f"The correction of {target.source}"
+    index = clip_index(target.clip_id, indexes, where)
+    sources = [event.source for plan in read_plans(folder) if plan.index == index for event in plan.events]
+    raise SoundscapeError(
+        f"{where}: {target.clip_id} doesn't use that piece. {nearest_piece(target.source, sources)}"
+    )
+
+
+def _check_sources(named: list[str | Target], used: set[str | Target]) -> None:
+    unused = [str(source) for source in named if source not in used]
+    if unused and len(unused) == len(named):
+        hint = nearest_piece(unused[0], sorted(one for one in used if isinstance(one, str))[:5000])
+        raise SoundscapeError(f"No clip uses {listing(unused)}, so nothing was changed. {hint}")
     if unused:
         log.warning(
             "No clip uses %s. Those corrections are kept for clips that are added later.", listing(unused)

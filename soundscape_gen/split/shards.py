@@ -1,5 +1,6 @@
 """WebDataset shards, written so that the same members give the same bytes."""
 
+import hashlib
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -50,6 +51,10 @@ def open_file(folder: Path, name: str) -> Iterator[BinaryIO]:
 def read_file(folder: Path, name: str) -> bytes:
     with open_file(folder, name) as file:
         return file.read()
+
+
+def member_checksum(folder: Path, name: str) -> str:
+    return hashlib.sha256(read_file(folder, name)).hexdigest()
 
 
 @lru_cache(maxsize=4)

@@ -76,7 +76,7 @@ def generate(
     about = _about(resolved, pool, indexes, part, stems)
     with writable(folder):
         claimed = claim(folder, resolved, about, force=force)
-        held = claimed.resumed
+        held, about = claimed.resumed, about.model_copy(update={"replaced": claimed.replaced})
         if held and held.about.stems_per:
             about = about.model_copy(update={"stems_per": held.about.stems_per})
         draft = Draft(folder.absolute(), about)

@@ -1,5 +1,6 @@
 """Parts → the split that a single run would have written."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -16,8 +17,11 @@ from soundscape_gen.split.corrections import Corrections, add_corrections, relab
 from soundscape_gen.split.draft import Draft, UnitRecord
 from soundscape_gen.split.layout import PLANS, RECIPE, read_plans
 from soundscape_gen.split.lock import writable
+from soundscape_gen.split.manifest import Replacements
 from soundscape_gen.split.reader import Split, finished_manifest
 from soundscape_gen.workflows.production import check_disk_space
+
+log = logging.getLogger(__name__)
 
 
 def merge(
@@ -30,9 +34,11 @@ def merge(
     if folder.exists() and any(folder.samefile(part) for part, _ in held):
         raise SoundscapeError(f"{folder} is one of the parts. Name a new folder with -o.")
     corrections = _corrections([part for part, _ in held])
-    about = first.about.model_copy(update={"first_clip": 0, "clips": first.recipe.clips, "part": None})
+    replaced = _replacements([one.about.replaced for _, one in held])
+    whole = {"first_clip": 0, "clips": first.recipe.clips, "part": None, "replaced": replaced}
+    about = first.about.model_copy(update=whole)
     with writable(folder):
-        claimed = claim(folder, first.recipe, about, force=force)
+        claimed = claim(folder, first.recipe, about, force=force, is_copy=True)
         draft = Draft(folder.absolute(), about)
         check_disk_space(draft, list(islice(read_plans(first_folder), 25)))
         recipe_text = read_text(first_folder / RECIPE)
@@ -43,7 +49,21 @@ def merge(
                 for record in _copied(part, one, draft):
                     bar.update(len(record.plans))
         draft.finish(claimed.output, lambda plan: relabelled(plan, corrections, {}))
+    if any(one.about.replaced.pieces != replaced.pieces for _, one in held):
+        used = {piece.source for plan in read_plans(folder) for piece in plan.pieces}
+        if left := sorted(used.intersection(replaced.pieces)):
+            log.warning(
+                "Replaced in one part, and still used in another: %s. Run `replace --piece` on %s too.",
+                *(listing(left), folder),
+            )
     return Split(folder)
+
+
+def _replacements(parts: list[Replacements]) -> Replacements:
+    return Replacements(
+        pieces=sorted({piece for part in parts for piece in part.pieces}),
+        clips=dict(sorted(clip for part in parts for clip in part.clips.items())),
+    )
 
 
 def _in_order(folders: list[Path]) -> list[tuple[Path, ExistingSplit]]:
@@ -96,12 +116,12 @@ def _mismatches(one: ExistingSplit, other: ExistingSplit) -> list[str]:
 def _corrections(parts: list[Path]) -> Corrections:
     merged: Corrections = {}
     for part in parts:
-        for source, changes in stored_corrections(part).items():
-            known = merged.setdefault(source, {})
+        for target, changes in stored_corrections(part).items():
+            known = merged.setdefault(target, {})
             for label, text in changes.items():
                 if known.setdefault(label, text) != text:
                     raise SoundscapeError(
-                        f"{part} corrects the {label} of {source} differently from an earlier part. "
+                        f"{part} corrects the {label} of {target} differently from an earlier part. "
                         "Rekey both with the same corrections."
                     )
     return merged

@@ -1,4 +1,4 @@
-"""Filling a draft with its clips: what generate and rebuild share."""
+"""Filling a draft with its clips: what generate, rebuild and replace share."""
 
 import logging
 import secrets
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from soundscape_gen.compose.planner import Planner
+from soundscape_gen.compose.replanner import Replanner
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.plan import Plan, clip_id
 from soundscape_gen.formats.recipe.schema import Recipe
@@ -48,7 +48,8 @@ class Job:
     def clips(self) -> AudibleClips:
         if self.pool is None:
             raise SoundscapeError("The split's plans.jsonl lacks some of its clips. Restore it.")
-        return AudibleClips(Planner(self.recipe, self.pool))
+        replaced = self.draft.about.replaced
+        return AudibleClips(Replanner(self.recipe, self.pool, replaced.pieces, replaced.clips))
 
     def make(self, index: int) -> bool:
         """Whether there was anything to do."""
@@ -69,12 +70,36 @@ class Job:
 _current: dict[str, Job] = {}
 
 
-def _work(task: tuple[Job, range]) -> tuple[range, int]:
-    job, clips = task
+def _kept(job: Job) -> Job:
     if job.token not in _current:
         _current.clear()
-    job = _current.setdefault(job.token, job)
+    return _current.setdefault(job.token, job)
+
+
+def _work(task: tuple[Job, range]) -> tuple[range, int]:
+    job, clips = _kept(task[0]), task[1]
     return clips, sum(job.make(index) for index in clips)
+
+
+def _audible_plan(task: tuple[Job, int]) -> Plan:
+    def checked(master: Master) -> Plan:
+        master.check_encoding()
+        return master.mixer.plan
+
+    return _kept(task[0]).clips.render(task[1], checked)
+
+
+def audible_plans(job: Job, indexes: Sequence[int], engine: Engine, progress: bool) -> list[Plan]:
+    """Plans that are sure to render. Nothing is written."""
+    plans = []
+    with progress_bar(len(indexes), "plans", " clips", progress) as bar:
+        try:
+            for plan in engine.map(_audible_plan, ((job, index) for index in indexes)):
+                plans.append(plan)
+                bar.update()
+        finally:
+            _current.clear()
+    return plans
 
 
 def produce(job: Job, engine: Engine, progress: bool) -> None:

@@ -49,7 +49,9 @@ def rebuild(
     corrections = stored_corrections(origin)
     about = manifest.about().model_copy(update={"versions": tool_versions()})
     with writable(folder):
-        claimed = replace(claim(folder, recipe, about, force=force and not in_place), force=force)
+        claimed = replace(
+            claim(folder, recipe, about, force=force and not in_place, is_copy=True), force=force
+        )
         held = claimed.resumed
         has_stems = stems or (held and held.about.stems_per)
         draft = Draft(

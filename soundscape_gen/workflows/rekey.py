@@ -37,8 +37,9 @@ def rekey(
 ) -> Rekeyed:
     """Write a split's keys again, in place, from its plans. No audio is touched.
 
-    `corrections` is a JSONL file of `{"source": ID, LABEL: VALUE}`. `refresh` reads the labels again from
-    the sources and the cached voice captions; corrections outrank it. Both are stored in the plans.
+    `corrections` is a JSONL file of `{"source": ID, LABEL: VALUE}`, with a "clip_id" where a line is for
+    one clip. `refresh` reads the labels again from the sources and the cached voice captions; corrections
+    outrank it. Both are stored in the plans.
     """
     folder = local_path(split)
     if not folder.is_dir():

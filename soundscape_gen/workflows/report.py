@@ -20,7 +20,7 @@ from soundscape_gen.split.reader import check_finished
 
 log = logging.getLogger(__name__)
 
-_VIEW = View("split.html", ("player.js", "timeline.js", "split.js"), "clip", "Split order")
+_VIEW = View("split.html", ("player.js", "timeline.js", "flags.js", "split.js"), "clip", "Split order")
 
 
 def write_report(split: PathLike, *, workers: int = 1, force: bool = False, progress: bool = False) -> Path:

@@ -35,7 +35,9 @@ _NOTES_FOLDER = "whereabouts"
 
 def remember(split: Path, fingerprint: str | None, catalogue: Catalogue) -> None:
     folders = {name: source.folder for name, source in catalogue.recipe.sources.items() if source.folder}
-    note = {"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)}
+    note: dict[str, Any] = {"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)}
+    if excluded := list(catalogue.recipe.exclude):
+        note["exclude"] = excluded
     for name in _note_names(split, fingerprint):
         if _read_note(name) != note:
             try:
@@ -73,6 +75,9 @@ def locate(
             source["folder"] = next((place for place in places if place.is_dir()), usual)
         elif "folder" in source:
             source["folder"] = note["folders"].get(name, source["folder"])
+    # The recipe has only their names, as if they lay beside the split.
+    noted = {Path(path).name: path for path in note.get("exclude") or () if Path(path).is_dir()}
+    settings["exclude"] = [noted.get(Path(path).name, path) for path in recipe.exclude]
     if mirror is None and note["mirror"] and Path(note["mirror"]).is_dir():
         mirror = note["mirror"]
     return Catalogue(load_recipe(settings), mirror_folder(mirror), by_source(pieces or []))

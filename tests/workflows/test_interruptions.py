@@ -129,6 +129,33 @@ def test_any_killed_command_finishes_when_run_again(cli, splits, tmp_path, comma
         assert contents(tmp_path / str(step)) == contents(tmp_path / "unbroken")
 
 
+@pytest.mark.parametrize(("shard_clips", "steps"), [(None, (6, 14, 21)), (2, (8, 19))])
+def test_a_killed_replace_is_finished_by_itself_alone(cli, recordings, tmp_path, shard_clips, steps):
+    settings = {"output.shard_clips": shard_clips, "audio.format": "wav"}
+    split = generate(recordings, tmp_path / "split", 2, settings, stems=not shard_clips)
+
+    def arguments(name):
+        return [
+            "replace",
+            str(shutil.copytree(split, tmp_path / name)),
+            "--clip",
+            "clip_001",
+            "--workers",
+            "1",
+        ]
+
+    assert cli(*arguments("unbroken")).status == 0
+    for step in steps:
+        given = arguments(str(step))
+        process = FORKS.Process(target=_command, args=(given, os.environ["SOUNDSCAPE_GEN_CACHE"], step, None))
+        process.start()
+        assert ended(process) == -signal.SIGKILL
+        with pytest.raises(SoundscapeError, match="`replace` was interrupted"):
+            generate(recordings, given[1], 2, settings)
+        assert cli(*given).status == 0
+        assert contents(tmp_path / str(step)) == contents(tmp_path / "unbroken")
+
+
 def test_a_kill_while_the_pool_is_built_loses_nothing(recordings, small_split, tmp_path, empty_cache):
     empty_cache()
     for step in (3, 25, 29):

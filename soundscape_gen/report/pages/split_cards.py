@@ -12,6 +12,7 @@ from soundscape_gen.formats.records import inside
 from soundscape_gen.report.pages.paging import Card, url
 from soundscape_gen.report.pages.split_clips import SplitClip
 from soundscape_gen.report.pages.waveform import outline
+from soundscape_gen.split.shards import member_checksum
 
 # Why a clip can't be played.
 MISSING, SHARDED, BROKEN, OUTSIDE = "missing", "sharded", "broken", "outside"
@@ -36,6 +37,9 @@ def clip_card(folder: Path, clip: SplitClip) -> Card:
     if snrs := clip.foreground_snr_db:
         order["Lowest snr_db first"] = min(snrs)
     card = {"id": key.clip_id, "duration": duration, "facts": facts, "facets": facets, "order": order}
+    if clip.plan and "wave" in sound:
+        # Only a clip that `replace` can make anew may be flagged. A flag names the audio that was heard.
+        card["sha256"] = member_checksum(folder, inside(key.audio_name))
     return {**card, **sound, "lanes": lanes, "stems": stems}
 
 

@@ -4,7 +4,7 @@ const AUDIO_ROOT = byId("list").dataset.audioRoot;
 const SLICE_MS = 30;
 const SETTLING_FRAMES = 5;
 // These hold numbers, paths and the page's own words, which a search should not find.
-const UNSEARCHED = new Set(["wave", "audio", "stems", "order", "note", "track", "model", "words"]);
+const UNSEARCHED = new Set(["wave", "audio", "stems", "order", "note", "track", "model", "words", "sha256"]);
 
 const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 

@@ -1,7 +1,24 @@
 // A split's page: a lane for each speaker and layer.
 
+const flags = new Flags();
+
 function drawClip(card, head) {
   const switches = [];
+  const clipFlag = { clip_id: card.id, check: "listener", audio_sha256: card.sha256 };
+  const eventFlag = (event) => ({ source: event.fields.source, ...clipFlag, start_time: event.start });
+  // The clip's own button, and that of the chosen event.
+  const flagButtons = new Map();
+
+  function flagButton(place, flag, text, title) {
+    const node = button({ class: "flag", title, "aria-pressed": flags.has(flag), onclick: () => flags.toggle(flag) }, text);
+    flagButtons.set(place, { node, flag });
+    return node;
+  }
+
+  function showFlags() {
+    for (const { node, flag } of flagButtons.values()) node.setAttribute("aria-pressed", flags.has(flag));
+    for (const [event, { node }] of timeline.bars) node.classList.toggle("flagged", flags.has(eventFlag(event)));
+  }
 
   function showSwitches() {
     const { player } = timeline;
@@ -23,7 +40,8 @@ function drawClip(card, head) {
   function describe(event) {
     const stem = card.stems[event.stem];
     const alone = stem && button({ onclick: () => timeline.player.play(event.start, event.end, stem) }, "Hear its stem alone");
-    const title = html("p", { class: "title" }, html("b", {}, typeName(event)), html("span", {}, spanText(event)), alone);
+    const flag = card.sha256 && flagButton("event", eventFlag(event), "Flag event", "Its piece is bad: replace each clip that uses it");
+    const title = html("p", { class: "title" }, html("b", {}, typeName(event)), html("span", {}, spanText(event)), alone, flag);
     return [title, fieldList(event.fields)];
   }
 
@@ -34,6 +52,11 @@ function drawClip(card, head) {
     controls: lane.track && [trackSwitch("Solo", "soloed", lane.track), trackSwitch("Mute", "muted", lane.track)],
   }));
   const timeline = new Timeline(card, head, lanes, describe);
+  if (card.sha256) {
+    head.querySelector(".tools").append(flagButton("clip", clipFlag, "Flag clip", `Replace ${card.id}`));
+    flags.dropLapsed(card);
+    flags.watch(showFlags);
+  }
   const asText = () => {
     const all = lanes.flatMap((lane) => lane.events.map((event) => [event, lane]));
     all.sort(([a], [b]) => a.start - b.start);

@@ -1,0 +1,72 @@
+"""Which audio and which keys differ between two splits."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.key import Key
+from soundscape_gen.formats.key_changes import Change, key_changes
+from soundscape_gen.formats.problems import refuse
+from soundscape_gen.formats.records import is_new
+from soundscape_gen.parallel import progress_bar
+from soundscape_gen.split.keys import SplitReader
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Lists of clip ids, and each change to a key. A prediction stays valid for as long as its audio does."""
+
+    audio_changed: list[str] = field(default_factory=list)
+    key_changed: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    predictions_valid: list[str] = field(default_factory=list)
+    # One of the splits lacks their audio, so it wasn't compared.
+    audio_missing: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+
+def diff(
+    before: str | os.PathLike[str], after: str | os.PathLike[str], *, progress: bool = False
+) -> Difference:
+    """Compare two splits clip by clip: the bytes of the audio, and each field of the keys."""
+    first, second = (
+        SplitReader.open(split if isinstance(split, str) else Path(split)) for split in (before, after)
+    )
+    old, new = _keys(first), _keys(second)
+    found = Difference(
+        added=[clip for clip in new if clip not in old], removed=[clip for clip in old if clip not in new]
+    )
+    shared = [clip for clip in new if clip in old]
+    with progress_bar(len(shared), "diff", " clips", progress) as bar:
+        for clip in shared:
+            if changes := key_changes(clip, _as_json(old[clip]), _as_json(new[clip])):
+                found.key_changed.append(clip)
+                found.changes.extend(changes)
+            sides = (first.location, old[clip].audio_name), (second.location, new[clip].audio_name)
+            if not all(location.has(name) for location, name in sides):
+                found.audio_missing.append(clip)
+            elif len({location.read_audio_file(name) for location, name in sides}) > 1:
+                found.audio_changed.append(clip)
+            else:
+                found.predictions_valid.append(clip)
+            bar.update()
+    return found
+
+
+def _keys(split: SplitReader) -> dict[str, Key]:
+    places: dict[str, str] = {}
+    located = split.located_keys()
+    keys = {
+        key.clip_id: key for where, key in located if is_new("clip_id", key.clip_id, where, places, refuse)
+    }
+    if not keys:
+        raise SoundscapeError(f"{split.path}: it holds no keys. `rekey` writes them again.")
+    return keys
+
+
+def _as_json(key: Key) -> dict[str, Any]:
+    events = [{**event.to_dict(), **event.extra} for event in key.events]
+    return {"duration": key.duration, **key.extra, "events": events}

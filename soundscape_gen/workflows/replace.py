@@ -1,0 +1,196 @@
+"""Making some clips of a finished split anew, while every other keeps its bytes."""
+
+import logging
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from soundscape_gen.compose.replanner import Replanner
+from soundscape_gen.errors import SoundscapeError, counted, listing
+from soundscape_gen.formats.flags import Flag, read_flags
+from soundscape_gen.formats.plan import Plan, clip_id
+from soundscape_gen.formats.recipe.load import PathLike, load_recipe
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.text import read_text
+from soundscape_gen.parallel import Workers
+from soundscape_gen.paths import local_path
+from soundscape_gen.pool.index import Pool
+from soundscape_gen.sources.memory import Pieces
+from soundscape_gen.split.claim import Replacing, begin, claim_in_place
+from soundscape_gen.split.corrections import relabelled, stored_corrections
+from soundscape_gen.split.draft import Draft
+from soundscape_gen.split.ids import check_order, clip_index, nearest_piece
+from soundscape_gen.split.layout import RECIPE, read_plans
+from soundscape_gen.split.lock import writable
+from soundscape_gen.split.manifest import Manifest, Replacements, SplitHeader
+from soundscape_gen.split.reader import finished_manifest
+from soundscape_gen.split.shards import member_checksum
+from soundscape_gen.workflows.generate import tool_versions
+from soundscape_gen.workflows.pools import pool_of
+from soundscape_gen.workflows.production import Job, audible_plans, produce, source_files
+from soundscape_gen.workflows.source_locations import locate, remember
+
+log = logging.getLogger(__name__)
+
+# Draws in a row that may repeat an earlier version of a clip, before it counts as having no other.
+_MOST_REPEATS = 20
+
+
+@dataclass(frozen=True)
+class Replaced:
+    """The ids of the clips that were made anew, and of all pieces that the split now does without."""
+
+    clips: list[str]
+    pieces: list[str]
+
+
+def replace(
+    split: PathLike,
+    *,
+    piece_ids: Iterable[str] = (),
+    clip_ids: Iterable[str] = (),
+    flags: PathLike | None = None,
+    sources: PathLike | None = None,
+    mirror: PathLike | None = None,
+    pieces: Pieces | None = None,
+    force: bool = False,
+    workers: int = 1,
+    progress: bool = False,
+) -> Replaced:
+    """Make anew, in place, the clips that use one of `piece_ids`, and those in `clip_ids`.
+
+    `flags` is a file of more: from `pool audit`, or saved on the split's page. The split stores the choice,
+    so clips that are added later do without those pieces too. `pieces` are those that `generate` was given.
+    """
+    folder = local_path(split)
+    asked = [
+        *(Flag("--piece", source=name) for name in _listed(piece_ids)),
+        *(Flag("--clip", clip_id=name) for name in _listed(clip_ids)),
+        *(read_flags(local_path(flags)) if flags is not None else ()),
+    ]
+    if not asked and flags is None:
+        raise SoundscapeError("Name what to replace, with --piece ID, --clip ID or --from FILE.")
+    finished_manifest(folder, resumable=folder.is_dir())
+    with writable(folder):
+        claimed = claim_in_place(folder, force=force)
+        held = claimed.resumed
+        assert held
+        assert held.manifest
+        named = _named_clips(folder, held.manifest, asked)
+        catalogue = locate(folder, sources, mirror, pieces)
+        recipe, pool = load_recipe(folder / RECIPE), pool_of(catalogue, workers, progress)
+        if pool.fingerprint != held.about.pool_fingerprint:
+            raise SoundscapeError(
+                f"{folder}: its sources no longer give the pool that it was made from. Restore them, bad "
+                "pieces included, or pass --sources or --mirror with the files as they were."
+            )
+        banned = sorted({*held.about.replaced.pieces, *_named_pieces(asked, recipe, pool)})
+        planner = Replanner(recipe, pool, banned, {})
+        affected = [plan for plan in _plans(folder, held.manifest) if planner.banned_in([plan])]
+        planner.check_substitutes(affected)
+
+        # A run that was killed has counted its redraws already.
+        size, unfinished = planner.clips_per_scene, held.replacing or Replacing()
+        redraws = dict(held.about.replaced.clips)
+        for scene in sorted({index // size for index in named} - {*unfinished.named}):
+            first = clip_id(scene * size)
+            redraws[first] = _next_redraw(planner, scene, redraws.get(first, 0))
+        replaced = Replacements(pieces=banned, clips=dict(sorted(redraws.items())))
+        scenes = {*unfinished.scenes, *(index // size for index in chain(named, (p.index for p in affected)))}
+        scenes |= _cut_scenes(folder, held.about, replaced, recipe, pool)
+        if not scenes and replaced == held.about.replaced and held.is_finished:
+            return Replaced([], banned)
+
+        about = held.about.model_copy(update={"replaced": replaced, "versions": tool_versions()})
+        draft = Draft(folder.absolute(), about)
+        job = Job(draft, recipe, pool)
+        indexes = [index for scene in sorted(scenes) for index in range(scene * size, (scene + 1) * size)]
+        with Workers(workers) as processes:
+            plans = audible_plans(job, [one for one in indexes if one in about.indexes], processes, progress)
+            # Nothing has changed up to here.
+            replacing = unfinished.extended(scenes, {index // size for index in named})
+            begin(draft, claimed, recipe, read_text(folder / RECIPE), source_files(catalogue), replacing)
+            remember(folder, pool.fingerprint, catalogue)
+            for unit in draft.layout.grouped(plans):
+                draft.replan(unit)
+            produce(job, processes, progress)
+        corrections = stored_corrections(folder)
+        draft.finish(claimed.output, lambda plan: relabelled(plan, corrections, {}))
+    return Replaced([plan.clip_id for plan in plans], banned)
+
+
+def _listed(ids: Iterable[str]) -> list[str]:
+    return [ids] if isinstance(ids, str) else list(map(os.fspath, ids))
+
+
+def _plans(folder: Path, manifest: Manifest) -> Iterable[Plan]:
+    indexes = []
+    for plan in read_plans(folder):
+        indexes.append(plan.index)
+        yield plan
+    check_order(folder, indexes, manifest)
+
+
+def _named_clips(folder: Path, manifest: Manifest, asked: list[Flag]) -> set[int]:
+    """A flag from the page is about the audio that the listener heard, and lapses with it."""
+    flags = [
+        (clip_index(flag.clip_id, manifest.indexes, flag.where), flag.audio_sha256)
+        for flag in asked
+        if flag.clip_id and not flag.source
+    ]
+    heard, present = {index for index, checksum in flags if checksum}, {}
+    for plan in read_plans(folder) if heard else ():
+        if plan.index in heard:
+            with suppress(FileNotFoundError):
+                present[plan.index] = member_checksum(folder, manifest.layout.audio(plan))
+    named = {index for index, checksum in flags if not checksum or present.get(index, checksum) == checksum}
+    if lapsed := sorted(heard - named):
+        log.warning(
+            "Skipped %s whose audio is no longer what was flagged: %s.",
+            *(counted(len(lapsed), "clip"), listing(map(clip_id, lapsed))),
+        )
+    return named
+
+
+def _named_pieces(asked: list[Flag], recipe: Recipe, pool: Pool) -> set[str]:
+    # `pool audit` also flags the pieces that the recipe leaves out.
+    excluded = set(recipe.exclude_pieces)
+    flags = {flag.source: flag for flag in reversed(asked) if flag.source and flag.source not in excluded}
+    for source, flag in reversed(flags.items()):
+        if source not in pool.row_of:
+            raise SoundscapeError(
+                f"{flag.where}: the split's pool has no piece {source!r:.200}. "
+                + nearest_piece(source, pool.row_of)
+            )
+    return set(flags)
+
+
+def _next_redraw(planner: Replanner, scene: int, done: int) -> int:
+    """The first that gives a version which the scene hasn't had."""
+    earlier = [planner.drawn(scene, count) for count in range(done + 1)]
+    for count in range(done + 1, done + 1 + _MOST_REPEATS):
+        if planner.drawn(scene, count) not in earlier:
+            return count
+    raise SoundscapeError(
+        f"{earlier[0][0].clip_id}: its recipe and pool leave no other version of it. "
+        "Change the recipe, and generate a new split."
+    )
+
+
+def _cut_scenes(folder: Path, about: SplitHeader, new: Replacements, recipe: Recipe, pool: Pool) -> set[int]:
+    """Scenes of a sweep that lie only partly in this split, and change, if only in the variants outside."""
+    size = len(recipe.sweep.values) if recipe.sweep else 1
+    cut = {edge // size for edge in (about.indexes.start, about.indexes.stop) if edge % size}
+    if not cut:
+        return cut
+    before, after = (Replanner(recipe, pool, one.pieces, one.clips) for one in (about.replaced, new))
+    changed = {scene for scene in cut if before.scene_plans(scene) != after.scene_plans(scene)}
+    if changed and about.part:
+        raise SoundscapeError(
+            f"{folder}: the variants of scene {min(changed)} go together, and this part has only some of "
+            "them. `merge` the parts first."
+        )
+    return changed
