@@ -8,6 +8,7 @@ import typer
 
 import soundscape_gen
 from soundscape_gen.cli.output import say
+from soundscape_gen.errors import SoundscapeError
 
 
 def export(
@@ -15,17 +16,22 @@ def export(
         str,
         typer.Argument(
             metavar="FORMAT",
-            help="A file: rttm, dcase, seglst or lhotse. A folder: jams, audacity, webdataset or hub.",
+            help="A file: rttm, dcase, seglst or lhotse. A folder: jams, audacity, "
+            "webdataset, hub or parquet.",
         ),
     ],
     split: Annotated[
-        str, typer.Argument(metavar="SPLIT", help="A split's folder, or a model's predictions.")
+        list[str],
+        typer.Argument(
+            metavar="SPLIT",
+            help="A split's folder, or a model's predictions. For parquet several, or each as NAME=SPLIT.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="PATH", help="The file or folder to write.")
     ],
     no_answers: Annotated[
-        bool, typer.Option("--no-answers", help="For hub: only the audio and credits, as a held-out test.")
+        bool, typer.Option("--no-answers", help="For hub and parquet: only the audio and credits.")
     ] = False,
     captions: Annotated[
         bool, typer.Option("--captions", help="For dcase: a class for each caption, not for each type.")
@@ -42,8 +48,23 @@ def export(
 ) -> None:
     """Write a split or predictions in another tool's format, or a split for the Hub."""
     path = soundscape_gen.export_split(
-        format, split, output, answers=not no_answers, captions=captions, force=force, key=key
+        format,
+        _splits(format, split),
+        output,
+        answers=not no_answers,
+        captions=captions,
+        force=force,
+        key=key,
     )
     say(f"Wrote {path}")
-    if format == "hub":
+    if format in ("hub", "parquet"):
         say(f"To publish it: hf upload OWNER/NAME {shlex.quote(str(path))} . --repo-type dataset")
+
+
+def _splits(format: str, given: list[str]) -> str | list[str] | dict[str, str]:
+    named = [split.partition("=")[::2] for split in given if "=" in split and not Path(split).exists()]
+    if format != "parquet" or not named:
+        return given[0] if len(given) == 1 else given
+    if len(dict(named)) < len(given):
+        raise SoundscapeError("Give each split as NAME=SPLIT, with a name of its own, or else name none.")
+    return dict(named)

@@ -1,18 +1,19 @@
 """The formats by name, and `export_split`."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from soundscape_gen.destination import staged_file, staged_folder
 from soundscape_gen.errors import SoundscapeError, suggestion
-from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, rttm, seglst, webdataset
+from soundscape_gen.export import audacity, dcase, hub, jams, lhotse, parquet, rttm, seglst, webdataset
 from soundscape_gen.export.clips import Clips
 from soundscape_gen.export.predictions import holds_predictions, predicted_clips
 from soundscape_gen.paths import local_path
-from soundscape_gen.split.keys import CLIP_LIST, is_held_out
+from soundscape_gen.split.keys import CLIP_LIST, find_split, is_held_out
 from soundscape_gen.split.layout import CLIP_FILE, PAGE, TABLES
 from soundscape_gen.split.location import Location
 
@@ -25,9 +26,9 @@ _FILES: dict[str, Writer] = {
     "lhotse": lhotse.write,
 }
 _FOLDERS: dict[str, Writer] = {"jams": jams.write, "audacity": audacity.write, "webdataset": webdataset.write}
-FORMATS = (*_FILES, *_FOLDERS, "hub")
+FORMATS = (*_FILES, *_FOLDERS, "hub", "parquet")
 # Predictions in these would pass for keys.
-_OF_SPLITS = ("webdataset", "hub")
+_OF_SPLITS = ("webdataset", "hub", "parquet")
 
 _TABLES = (*TABLES, CLIP_LIST, PAGE)
 _SPLIT_FILE = re.compile("|".join([CLIP_FILE.pattern, "pages/.+", *map(re.escape, _TABLES)]))
@@ -35,7 +36,7 @@ _SPLIT_FILE = re.compile("|".join([CLIP_FILE.pattern, "pages/.+", *map(re.escape
 
 def export_split(
     format: str,
-    split: str | Path,
+    split: str | Path | Sequence[str | Path] | Mapping[str, str | Path],
     output: str | Path,
     *,
     answers: bool = True,
@@ -45,19 +46,27 @@ def export_split(
 ) -> Path:
     """Write a split, or a model's predictions, in another tool's format, and return the file or folder.
 
-    `answers=False` makes `hub` a held-out test. `captions` gives `dcase` a class for each caption.
+    `parquet` takes several splits too, as a list or by name.
+    `answers=False` makes `hub` or `parquet` a held-out test.
+    `captions` gives `dcase` a class for each caption.
     `force` replaces an earlier output, and keeps a file of the user's that is in the way under another name.
     `key` is the split that predictions are of, which gives their clips' durations and audio.
     """
     if format not in FORMATS:
         raise SoundscapeError(f"There is no format {format!r}. {suggestion(format, FORMATS)}")
-    if not answers and format != "hub":
-        raise SoundscapeError(f"--no-answers is for `export hub`: {format} always holds the answers.")
+    if not answers and format not in ("hub", "parquet"):
+        raise SoundscapeError(f"--no-answers is for `export hub` or `parquet`: {format} holds the answers.")
     if captions and format != "dcase":
         raise SoundscapeError("--captions is for `export dcase`. Leave it out.")
     path = local_path(output)
     if key is not None and format in _OF_SPLITS:
         raise SoundscapeError(f"--key is for predictions, and {format} holds a split. Leave it out.")
+    if format == "parquet":
+        return _export_parquet(
+            [split] if isinstance(split, str | os.PathLike) else split, path, answers, force
+        )
+    if not isinstance(split, str | os.PathLike):
+        raise SoundscapeError(f"{format} holds one split. `export parquet` makes one dataset of several.")
     if format == "hub":
         folder = local_path(split)
         _check_source(Location(folder), path)
@@ -68,7 +77,7 @@ def export_split(
         if path.suffix and not path.is_dir():
             raise SoundscapeError(f"{path}: Lhotse goes by a file's name. End it in .jsonl or .jsonl.gz.")
         path /= lhotse.USUAL_NAME
-    location = Location.find(split)
+    location = find_split(split)
     if key is not None or (format not in _OF_SPLITS and holds_predictions(location)):
         if path.resolve() == local_path(split).resolve():
             raise SoundscapeError(f"{path}: that holds the predictions. Export to another place.")
@@ -85,6 +94,20 @@ def export_split(
         stage = staged_file(path.resolve() if path.is_symlink() else path, force=force)
     with source as clips, stage as draft:
         write(clips, draft)
+    return path
+
+
+def _export_parquet(
+    splits: Sequence[str | Path] | Mapping[str, str | Path], path: Path, answers: bool, force: bool
+) -> Path:
+    pairs = splits.items() if isinstance(splits, Mapping) else ((None, split) for split in splits)
+    named = [(name, local_path(split)) for name, split in pairs]
+    if not named:
+        raise SoundscapeError("Name the splits to export.")
+    for _, folder in named:
+        _check_source(Location(folder), path)
+    with staged_folder(path, force=force, inputs=[folder for _, folder in named]) as draft:
+        parquet.write(named, draft, answers)
     return path
 
 

@@ -6,15 +6,16 @@ import math
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, groupby
 from pathlib import Path, PurePosixPath
 
-from soundscape_gen.errors import SoundscapeError, counted
+from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.export import webdataset
 from soundscape_gen.export.held_out import held_out_card, held_out_manifest
+from soundscape_gen.export.publishable import check_unchanged, checked_clips, publishable_manifest
 from soundscape_gen.files import file_checksum, json_document, json_line, write_atomically, write_chunks
 from soundscape_gen.formats.jsonl import read_json
 from soundscape_gen.formats.plan import Plan
-from soundscape_gen.formats.recipe.plain_yaml import parse_yaml
 from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.split.card import dataset_card
 from soundscape_gen.split.corrections import corrections_text, stored_corrections
@@ -24,7 +25,6 @@ from soundscape_gen.split.layout import (
     CARD,
     CORRECTIONS,
     MANIFEST,
-    PLANS,
     RECIPE,
     Layout,
     read_plans,
@@ -32,31 +32,16 @@ from soundscape_gen.split.layout import (
 from soundscape_gen.split.manifest import MAX_MANIFEST_BYTES, Manifest, read_manifest
 from soundscape_gen.split.owned import listed_files
 from soundscape_gen.split.publish import key_document, write_tables
-from soundscape_gen.split.reader import finished_manifest
-from soundscape_gen.split.shards import read_file, write_shard
+from soundscape_gen.split.shards import write_shard
 
 log = logging.getLogger(__name__)
 
-NOTICE_FILE = "NOT_FOR_REDISTRIBUTION.txt"
 # The Hub takes fewer than 10,000 entries in a folder.
 MOST_PER_FOLDER = 9_999
-_GUESSABLE_SEEDS = 2**40
 
 
 def write(split: Path, folder: Path, answers: bool) -> None:
-    if (split / NOTICE_FILE).exists():
-        raise SoundscapeError(
-            f"{split}: it is marked as not for redistribution ({NOTICE_FILE}), so it can't be published. "
-            "Others can build it from their own licensed copy."
-        )
-    manifest = finished_manifest(split)
-    if manifest.part:
-        raise SoundscapeError(f"{split}: it is part {manifest.part[0]} of a split. `merge` the parts first.")
-    _check_unchanged(split, manifest, [PLANS, RECIPE, *manifest.checksums.keys() & {CORRECTIONS}])
-    if unknown := sum(entry["pieces"] for entry in manifest.licenses if entry["license"] == "unknown"):
-        log.warning(
-            "The licence of %s is unknown. Make sure that you may publish.", counted(unknown, "piece")
-        )
+    manifest = publishable_manifest(split, answers)
     layout = _layout(manifest, answers)
     checksums = dict(_copy_clips(split, manifest, folder, layout, answers))
     if answers:
@@ -102,32 +87,26 @@ def _copy_clips(
     split: Path, manifest: Manifest, folder: Path, layout: Layout, answers: bool
 ) -> Iterator[tuple[str, str]]:
     """Each file's name and checksum. Shards are packed anew, since the split's own hold keys and stems."""
-    sound_shards: set[str] = set()
-
-    def members(plan: Plan) -> Iterator[tuple[str, bytes]]:
-        name = manifest.layout.audio(plan)
-        if manifest.shard_clips and (shard := manifest.layout.shard(plan.index)) not in sound_shards:
-            _check_unchanged(split, manifest, [shard])
-            sound_shards.add(shard)
-        if not manifest.shard_clips:
-            _check_unchanged(split, manifest, [name])
-        yield layout.audio(plan), read_file(split, name)
-        if answers:
-            yield layout.key(plan), key_document(plan)
-
-    for unit in layout.grouped(read_plans(split)):
-        files = (file for plan in unit for file in members(plan))
+    for _, unit in groupby(checked_clips(split, manifest), lambda clip: layout.unit(clip[0].index)):
+        first = next(unit)
+        files = (file for clip in chain([first], unit) for file in _members(*clip, layout, answers))
         if layout.shard_clips:
-            shard = layout.shard(unit[0].index)
+            shard = layout.shard(first[0].index)
             yield shard, write_shard(folder / shard, ((PurePosixPath(n).name, data) for n, data in files))
         else:
             yield from ((name, write_atomically(folder / name, data)) for name, data in files)
 
 
+def _members(plan: Plan, audio: bytes, layout: Layout, answers: bool) -> Iterator[tuple[str, bytes]]:
+    yield layout.audio(plan), audio
+    if answers:
+        yield layout.key(plan), key_document(plan)
+
+
 def _finish_split(
     split: Path, manifest: Manifest, folder: Path, layout: Layout, checksums: dict[str, str]
 ) -> None:
-    _check_unchanged(split, manifest, [ANSWERS])
+    check_unchanged(split, manifest, [ANSWERS])
     for name in manifest.checksums.keys() & {RECIPE, CORRECTIONS}:
         shutil.copyfile(split / name, folder / name)
         checksums[name] = manifest.checksums[name]
@@ -149,22 +128,3 @@ def _finish_held_out(
     write_atomically(folder / CARD, held_out_card(manifest))
     if (split / CARD).is_file() and (split / CARD).read_bytes() != dataset_card(manifest).encode():
         log.warning("The card is a new one: edits to %s might give answers away.", split / CARD)
-    recipe, _ = parse_yaml((split / RECIPE).read_bytes(), str(split / RECIPE))
-    if abs(recipe["seed"]) < _GUESSABLE_SEEDS:
-        log.warning(
-            "The seed %d can be guessed, and whoever also has the recipe and the sources can then make the "
-            "keys again. Generate a held-out test with a random --seed of 15 digits or more.",
-            recipe["seed"],
-        )
-
-
-def _check_unchanged(split: Path, manifest: Manifest, names: list[str]) -> None:
-    """A damaged file must not be published with a fresh checksum that vouches for it."""
-    for name in names:
-        if not (split / name).is_file():
-            raise SoundscapeError(f"{split / name}: it is missing. `rebuild` makes the split whole again.")
-        if file_checksum(split / name) != manifest.checksums.get(name):
-            raise SoundscapeError(
-                f"{split / name}: it doesn't match its checksum in the manifest. Run `verify`: "
-                "`rebuild` restores audio, and `rekey` keys."
-            )

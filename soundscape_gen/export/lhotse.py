@@ -88,6 +88,8 @@ def _supervision(clip: Key, number: int, event: Event, length_s: float) -> dict[
 def _recording(location: Location, clip: Key) -> dict[str, Any]:
     """Measured by libsndfile, with which Lhotse will read it."""
     name = clip.audio_name
+    if ".parquet/" in name:
+        raise SoundscapeError(f"{location}: Lhotse can't read audio in Parquet. Export the split itself.")
     try:
         info = soundfile.info(io.BytesIO(location.read_audio_file(name)))
     except soundfile.SoundFileError as error:

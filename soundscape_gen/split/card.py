@@ -51,10 +51,10 @@ keys = load_dataset("path/to/this/folder", split="{manifest.split}")
 {licence_section(manifest)}"""
 
 
-def licence_section(manifest: Manifest) -> str:
+def licence_section(manifest: Manifest, of_split: str = "") -> str:
     verdict = "is allowed by the licence of every piece" if manifest.commercial_use else "is **not** allowed"
     lines = [
-        "## Licences and credits",
+        f"## Licences and credits{of_split}",
         "",
         f"Commercial use of this split {verdict}. A licence that is unknown counts as no.",
         "The terms of each licence, such as credit and sharing alike, apply to the clips.",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import read_keys
@@ -37,7 +37,7 @@ class SplitReader:
 
     @classmethod
     def open(cls, source: str | Path) -> "SplitReader":
-        location = Location.find(source)
+        location = find_split(source)
         if isinstance(location.root, Path) and (location.root / WORK).exists():
             raise SoundscapeError(
                 f"{location}: this split is unfinished. Run the command that began it again."
@@ -91,6 +91,22 @@ class SplitReader:
                     "how, and `rekey` writes the keys again from the plans."
                 )
             yield key, plan
+
+
+def find_split(source: str | Path) -> Location:
+    """In a dataset of `export parquet`, that is the folder of its only split, or else of `test`."""
+    location = Location.find(source)
+    if location.file and location.file.endswith(".parquet"):
+        assert isinstance(location.root, Path)
+        if len([*location.root.glob("*.parquet")]) > 1:
+            raise SoundscapeError(f"{source} is only a part of a split. Name its folder, {location}.")
+        return Location(location.root)
+    if location.file or location.has(ANSWERS) or location.has(CLIP_LIST):
+        return location
+    splits = [name for name in location.folders("") if location.has(f"{name}/{name}-00000.parquet")]
+    if len(splits) > 1 and "test" not in splits:
+        raise SoundscapeError(f"{location}: it holds the splits {listing(splits)}. Name the folder of one.")
+    return location.subfolder("test" if "test" in splits else splits[0]) if splits else location
 
 
 def is_held_out(location: Location) -> bool:

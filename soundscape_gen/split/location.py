@@ -8,6 +8,7 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.records import inside
 from soundscape_gen.hub import HubRepo, is_repo_name
 from soundscape_gen.paths import local_path
+from soundscape_gen.split.parquet import parquet_members, read_parquet_member
 from soundscape_gen.split.shards import read_file, shard_members
 
 
@@ -55,11 +56,27 @@ class Location:
 
     def has(self, name: str) -> bool:
         name = inside(name)
-        shard, in_shard, member = name.rpartition(".tar/")
-        if in_shard and self.has(f"{shard}.tar"):
-            # A shard on the Hub isn't downloaded just to be listed.
-            return not isinstance(self.root, Path) or member in shard_members(self.root / f"{shard}.tar")
+        if packed := self._packed(name):
+            file, member = packed
+            # A file on the Hub isn't downloaded just to be listed.
+            members = shard_members if file.endswith(".tar") else parquet_members
+            return not isinstance(self.root, Path) or member in members(self.root / file)
         return (self.root / name).is_file() if isinstance(self.root, Path) else name in self._hub_files
+
+    def _packed(self, name: str) -> tuple[str, str] | None:
+        """The shard or Parquet file that holds it, and its name there."""
+        file, _, member = inside(name).rpartition("/")
+        shard, in_shard, in_tar = inside(name).rpartition(".tar/")
+        if in_shard and self.has(f"{shard}.tar"):
+            return f"{shard}.tar", in_tar
+        return (file, member) if file.endswith(".parquet") and self.has(file) else None
+
+    def subfolder(self, name: str) -> "Location":
+        return (
+            Location(self.root / name)
+            if isinstance(self.root, Path)
+            else replace(self, within=f"{self.within}{name}/")
+        )
 
     def path(self, name: str) -> Path:
         name = inside(name)
@@ -67,9 +84,12 @@ class Location:
 
     def address(self, name: str) -> str:
         """Where `datasets` finds a file, without a download now."""
-        shard, in_shard, member = inside(name).rpartition(".tar/")
-        if in_shard and self.has(f"{shard}.tar"):
-            return f"tar://{member}::{self.address(f'{shard}.tar')}"
+        if packed := self._packed(name):
+            if not packed[0].endswith(".tar"):
+                raise SoundscapeError(
+                    f"{self}: its audio is in Parquet. Open it with `datasets.load_dataset`."
+                )
+            return f"tar://{packed[1]}::{self.address(packed[0])}"
         if isinstance(self.root, Path):
             return str(self.path(name).absolute())
         return f"hf://datasets/{self.root.repo_id}@{self.root.commit}/{self.within}{inside(name)}"
@@ -90,10 +110,11 @@ class Location:
         return frozenset(name.removeprefix(within) for name in self.root.files if name.startswith(within))
 
     def content(self, name: str) -> Path | bytes:
-        """A file; or the bytes of a WebDataset shard's member, named as in `shards/a.tar/clip.mp3`."""
-        shard, in_shard, member = inside(name).rpartition(".tar/")
-        if in_shard and self.has(f"{shard}.tar"):
-            path = self.path(f"{shard}.tar")
+        """A file; or the bytes of one in a shard or a Parquet file, named as in `shards/a.tar/clip.mp3`."""
+        if packed := self._packed(name):
+            path, member = self.path(packed[0]), packed[1]
+            if path.suffix == ".parquet":
+                return read_parquet_member(path, member)
             return read_file(path.parent, f"{path.name}/{member}")
         return self.path(name)
 

@@ -21,7 +21,7 @@ from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.folder import FolderSource
 from soundscape_gen.split.draft import Draft
-from soundscape_gen.split.layout import clip_files
+from soundscape_gen.split.layout import RUN, clip_files
 from soundscape_gen.workflows.audible import AudibleClips
 from soundscape_gen.workflows.engines import Engine
 
@@ -78,6 +78,11 @@ def _kept(job: Job) -> Job:
 
 def _work(task: tuple[Job, range]) -> tuple[range, int]:
     job, clips = _kept(task[0]), task[1]
+    # Or else a worker on another machine would write its clips to a disk of its own.
+    if not (job.draft.folder / RUN).is_file():
+        raise SoundscapeError(
+            f"A worker doesn't see the output at {job.draft.folder}. Put it on storage that all nodes share."
+        )
     return clips, sum(job.make(index) for index in clips)
 
 

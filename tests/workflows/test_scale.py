@@ -4,12 +4,15 @@ import signal
 import tarfile
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import soundscape_gen
 from soundscape_gen import SoundscapeError
+from soundscape_gen.parallel import Workers
+from soundscape_gen.workflows import engines
 from tests.recordings import SHORT, contents, generate, heard, lines, stems, write_lines
 
 SHARDS = {"output.shard_clips": 4}
@@ -189,3 +192,15 @@ def test_score_gives_reward_against_the_swept_setting(cli, recordings, tmp_path)
         (0, 2, 0),
     ]
     assert "Reward against bed.level_db" in cli(*command).out
+
+
+def test_a_worker_that_doesnt_see_the_output_writes_nothing(recordings, tmp_path, monkeypatch):
+    class OnAnotherMachine(Workers):
+        def map(self, work, tasks):
+            for job, clips in tasks:
+                yield work((replace(job, draft=replace(job.draft, folder=tmp_path / "own-disk")), clips))
+
+    monkeypatch.setitem(engines.ENGINES, "ray", OnAnotherMachine)
+    with pytest.raises(SoundscapeError, match=r"doesn't see the output .* all nodes share"):
+        generate(recordings, tmp_path / "out", 1, engine="ray")
+    assert not (tmp_path / "own-disk").exists()

@@ -5,8 +5,7 @@ from pathlib import Path
 from soundscape_gen.corpora.soundscape_bench.stitching import stitch
 from soundscape_gen.corpora.task import AnnotationItem, Prompt, Task, WindowTimes
 from soundscape_gen.formats.uaap import AGE_GROUPS, LOUDNESS_DB
-from soundscape_gen.split.keys import SplitReader, held_out_clips
-from soundscape_gen.split.location import Location
+from soundscape_gen.split.keys import SplitReader, find_split, held_out_clips
 
 EVENTS = Prompt(
     "events/1",
@@ -42,7 +41,7 @@ If nothing can be heard, reply with [].""",
 
 
 def _clips(kind: object, source: str | Path) -> list[AnnotationItem]:
-    location = Location.find(source)
+    location = find_split(source)
     if (clips := held_out_clips(location)) is None:
         clips = {key.clip_id: key.audio_name for key in SplitReader.open(source).checked_keys()}
     return [AnnotationItem(clip_id, location, audio) for clip_id, audio in clips.items()]

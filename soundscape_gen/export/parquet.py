@@ -1,0 +1,150 @@
+"""Several splits as one dataset for the Hub: Parquet files with an Audio column, and one card.
+
+Each split's folder also has its keys as JSONL, so that `score` needn't download the audio.
+"""
+
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.export.held_out import held_out_manifest
+from soundscape_gen.export.publishable import check_unchanged, checked_clips, publishable_manifest
+from soundscape_gen.files import file_checksum, json_document, json_line, write_atomically
+from soundscape_gen.formats.key import answer_key
+from soundscape_gen.formats.key_schema import key_features
+from soundscape_gen.split.card import licence_section, markdown_text
+from soundscape_gen.split.keys import CLIP_LIST
+from soundscape_gen.split.layout import ANSWERS, CARD, MANIFEST, PLANS, RECIPE
+from soundscape_gen.split.manifest import Manifest
+
+# A reader, such as the Hub's viewer, holds a row group in memory.
+GROUP_BYTES = 16 * 2**20
+GROUPS_PER_FILE = 30
+
+Row = dict[str, Any]
+
+
+def write(splits: Sequence[tuple[str | None, Path]], folder: Path, answers: bool) -> None:
+    """A split without a name goes by that of its recipe."""
+    named: dict[str, tuple[Path, Manifest]] = {}
+    for name, split in splits:
+        manifest = publishable_manifest(split, answers)
+        name = name or manifest.split
+        if name == "all" or not re.fullmatch(r"\w{1,100}", name):
+            raise SoundscapeError(
+                f"{name!r:.60} can't name a split. Use letters, digits and _, and not 'all'."
+            )
+        if name.casefold() in map(str.casefold, named):
+            raise SoundscapeError(f"Two splits are named {name}. Name one otherwise, as in train={split}.")
+        named[name] = split, manifest.model_copy(update={"split": name})
+    manifests = {name: manifest for name, (_, manifest) in named.items()}
+    columns = _columns(list(manifests.values()), answers)
+    for name, (split, manifest) in named.items():
+        _write_split(split, manifest, folder / name, columns, answers)
+    write_atomically(folder / CARD, _card(manifests, columns, answers))
+
+
+def _columns(manifests: list[Manifest], answers: bool) -> list[dict[str, Any]]:
+    """As a card spells them. Every split has the fields of all."""
+    extra = dict.fromkeys(name for manifest in manifests for name in manifest.summary.get("key_extra", ()))
+    of_key = key_features(max(manifest.format_version for manifest in manifests), list(extra))
+    kept = [column for column in of_key if answers and column["name"] not in ("clip_id", "audio")]
+    return [{"name": "audio", "dtype": "audio"}, {"name": "clip_id", "dtype": "string"}, *kept]
+
+
+def _feature(column: Any) -> Any:
+    from datasets import Audio, Value
+
+    if isinstance(column, str):
+        return Audio() if column == "audio" else Value(column)
+    if isinstance(column, list):
+        return {field["name"]: _feature(field) for field in column}
+    return [_feature(column["list"])] if "list" in column else _feature(column["dtype"])
+
+
+def _write_split(split: Path, manifest: Manifest, folder: Path, columns: Any, answers: bool) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+    from datasets import Features
+
+    schema = Features(_feature(columns)).arrow_schema
+    folder.mkdir()
+    groups = enumerate(_row_groups(_rows(split, manifest, answers)))
+    with (folder / (ANSWERS if answers else CLIP_LIST)).open("w", encoding="utf-8") as table:
+        for number, some in groupby(groups, lambda group: group[0] // GROUPS_PER_FILE):
+            name = f"{manifest.split}-{number:05d}.parquet"
+            # Audio is compressed already, and no two rows share it.
+            with pq.ParquetWriter(folder / name, schema, use_dictionary=False, write_page_index=True) as file:
+                for rows in map(itemgetter(1), some):
+                    file.write_table(pa.Table.from_pylist(rows, schema))
+                    table.writelines(
+                        json_line({**row, "audio": f"{name}/{row['audio']['path']}"}) for row in rows
+                    )
+    if answers:
+        check_unchanged(split, manifest, [ANSWERS])
+        for name in (PLANS, RECIPE):
+            shutil.copyfile(split / name, folder / name)
+    checksums = {path.name: file_checksum(path) for path in folder.iterdir()}
+    write_atomically(folder / MANIFEST, json_document(held_out_manifest(manifest, checksums)))
+
+
+def _rows(split: Path, manifest: Manifest, answers: bool) -> Iterator[Row]:
+    for plan, audio in checked_clips(split, manifest):
+        key = answer_key(plan) if answers else {"clip_id": plan.clip_id}
+        yield {**key, "audio": {"bytes": audio, "path": f"{plan.clip_id}.{plan.format}"}}
+
+
+def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        if (size := size + len(row["audio"]["bytes"])) >= GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _card(manifests: Mapping[str, Manifest], columns: list[dict[str, Any]], answers: bool) -> str:
+    title = " + ".join(dict.fromkeys(manifest.name for manifest in manifests.values()))
+    spoken = {code for one in manifests.values() for code in one.summary["turns_by_language"] if answers}
+    languages = sorted(code for code in spoken if re.fullmatch("[a-z]{2,3}", code))
+    files = [{"split": name, "path": f"{name}/*.parquet"} for name in manifests]
+    header = {
+        "pretty_name": title,
+        **({"language": languages} if languages else {}),
+        "license": "other",
+        "task_categories": ["audio-text-to-text"],
+        "configs": [{"config_name": "default", "data_files": files}],
+        "dataset_info": {"features": columns},
+    }
+    keys = (
+        "Each clip was put together from labelled pieces, so its answer key, in LAION's UAAP schema, is "
+        f"known by construction. A split's folder also has its `{ANSWERS}`, plans and recipe."
+        if answers
+        else "This is a held-out test: its keys, in LAION's UAAP schema, are kept by its publisher."
+    )
+    rows = [
+        f"| {markdown_text(name)} | {one.clips:,} | {one.summary['hours']:.2f} |"
+        for name, one in manifests.items()
+    ]
+    licences = [licence_section(one, f" of {markdown_text(name)}") for name, one in manifests.items()]
+    return "\n".join(
+        [
+            f"---\n{yaml.safe_dump(header, sort_keys=False, default_style=None, width=10**6)}---\n",
+            f"# {markdown_text(title)}\n",
+            f"Soundscapes of speech, sounds and music, made by soundscape-gen. {keys}\n",
+            "| split | clips | hours |\n|---|--:|--:|",
+            *rows,
+            "\n```python\nfrom datasets import load_dataset\n",
+            'clips = load_dataset("path/to/this/folder")\n```\n',
+            *licences,
+        ]
+    )
