@@ -32,6 +32,14 @@ _LAYER_SETTINGS: dict[Layer, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True, slots=True)
+class Position:
+    """Where a script puts a speaker or a sound. It outranks the recipe's draws."""
+
+    distance_m: float | None = None
+    telephone: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class AcousticModel:
     """A clip's acoustics: those of its plan and of each event, and what the planner needs to know of them."""
 
@@ -51,8 +59,10 @@ class AcousticModel:
     def colours_events(self) -> bool:
         return bool((self.plan and self.plan.tail_samples) or self.clipping_db or self.codec)
 
-    def distance_m(self, speaker: int | None, sound: int | None) -> float | None:
+    def distance_m(self, speaker: int | None, sound: int | None, stated: Position) -> float | None:
         """None for a bed, outside a room, and where the recipe asks for no distance."""
+        if stated.distance_m:
+            return stated.distance_m
         room = self.recipe.room
         metres = room.sound_distance if speaker is None else room.speaker_distance
         if self.decay is None or metres.low == metres.high == 1 or (speaker is None and sound is None):
@@ -60,8 +70,8 @@ class AcousticModel:
         owner = ("sound", sound) if speaker is None else ("speaker", speaker)
         return round(metres.draw(Rng(self.recipe.seed, self.scene, "distance", *owner)), 2)
 
-    def decay_of(self, speaker: int | None, sound: int | None) -> Envelope | None:
-        if self.decay is None or not (distance_m := self.distance_m(speaker, sound)):
+    def decay_of(self, speaker: int | None, sound: int | None, stated: Position) -> Envelope | None:
+        if self.decay is None or not (distance_m := self.distance_m(speaker, sound, stated)):
             return self.decay
         return np.concatenate([self.decay[:1] / distance_m**2, self.decay[1:]])
 
@@ -101,7 +111,9 @@ def draw_acoustics(recipe: Recipe, lookup: PoolLookup, scene: int) -> AcousticMo
         noise = Noise(
             level_db=round(recipe.noise.level_db.draw(rng), 2), colour=recipe.noise.colour, seed=seed
         )
-    tail = round((tail_s + _TELEPHONE_TAIL_S * bool(telephone or callers)) * recipe.audio.sample_rate)
+    listed = recipe.script[scene % len(recipe.script)].events if recipe.script else []
+    has_line = bool(telephone or callers) or any(event.telephone for event in listed)
+    tail = round((tail_s + _TELEPHONE_TAIL_S * has_line) * recipe.audio.sample_rate)
     planned = Acoustics(room=room, telephone=telephone, noise=noise, tail_samples=tail)
     clipping, codec = occurs(recipe.clipping.share, "clipping"), occurs(recipe.codec.share, "codec")
     return AcousticModel(
@@ -173,5 +185,6 @@ def sweep_obstacle(recipes: Sequence[Recipe], layers: Set[Layer]) -> str | None:
 
 
 def _needs_a_line(recipe: Recipe, section: str) -> bool:
-    has_line = recipe.telephone.share.high or recipe.telephone.speakers.high
+    is_listed = any(event.telephone for entry in recipe.script for event in entry.events)
+    has_line = recipe.telephone.share.high or recipe.telephone.speakers.high or is_listed
     return getattr(recipe, section).applies_to == "telephone" and not has_line

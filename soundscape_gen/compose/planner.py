@@ -224,7 +224,7 @@ def _unmet(clip: str, failure: PlacementError, limits: Limits) -> str:
     causes = {
         STRICT: "the speech never fitted. Lower speech.turns or speech.gap, or lengthen `duration`",
         NO_GAP: "the bed found no second to play in. Lengthen `duration`, or ask for fewer events",
-        STRETCH: "a piece outlasted its slowest variant. Set the values further apart",
+        STRETCH: "a piece ran past the clip's end, or into its own next event. Set the values further apart",
         SWEEP: "no two sounds of different labels lay apart. Add pieces, or lengthen `duration`",
     }
     if failure.key in causes:

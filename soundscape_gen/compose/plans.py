@@ -83,6 +83,7 @@ def _events(scene: Scene, placed: list[Placed], acoustics: AcousticModel) -> tup
     size = frame_samples(rate)
     numbers: dict[int, str] = {}
     events, callers = [], acoustics.on_the_line(one.speaker for one in placed)
+    callers += [one.speaker for one in placed if one.position.telephone and one.speaker is not None]
     for one in sorted(placed, key=lambda one: (one.start, one.shift, not one.bed, one.end)):
         excerpt, info, start = one.excerpt, one.excerpt.piece.info, one.start * size + one.shift
         speaker_id = (
@@ -110,7 +111,7 @@ def _events(scene: Scene, placed: list[Placed], acoustics: AcousticModel) -> tup
                         for first, end in excerpt.segments()
                     ]
                 ),
-                distance_m=acoustics.distance_m(one.speaker, one.sound),
+                distance_m=acoustics.distance_m(one.speaker, one.sound, one.position),
                 telephone=one.speaker in callers,
                 damage=acoustics.damage(is_voice=one.speaker is not None, is_caller=one.speaker in callers),
                 stretch=excerpt.piece.stretch,

@@ -5,6 +5,7 @@ from collections.abc import Set
 from dataclasses import replace
 
 from soundscape_gen.audio.envelope import frame_samples
+from soundscape_gen.compose.acoustics import Position
 from soundscape_gen.compose.beds import BedCut, draw_bed, trimmed
 from soundscape_gen.compose.excerpts import at_most
 from soundscape_gen.compose.length import EDGE_FRAMES, clip_samples
@@ -73,11 +74,29 @@ class Script:
                 for place, (row, _, start, length) in chosen.items()
             )
             samples = clip_samples(recipe, duration_s, max(ends, default=0))
-        placing = _Placing(scene, samples, rng)
+        positions = _positions(scene, slots, [chosen[place][1] for place in range(len(slots))])
+        placing = _Placing(scene, samples, rng, positions)
         # Events with a time of their own come first, but for beds, which are ducked under all speech.
         for place in sorted(chosen, key=lambda at: (slots[at].layer in BED_LAYERS, chosen[at][2] is None)):
             placing.add(slots[place], place, *chosen[place])
         return Arrangement(samples, placing.timeline.frames, placing.timeline.events)
+
+
+def _positions(scene: Scene, slots: list[Slot], people: list[int | None]) -> list[Position]:
+    """For each event. What one states of its speaker holds for all events of that speaker."""
+    owners = [slot.key if person is None else person for slot, person in zip(slots, people, strict=True)]
+    stated = dict.fromkeys(owners, Position())
+    for slot, owner in zip(slots, owners, strict=True):
+        known, distance_m = stated[owner], slot.event.distance
+        if distance_m and scene.acoustics.decay is None:
+            raise ScriptError(f"{slot.key}.distance: its clip has no room. Set room.share to 1.")
+        if distance_m and known.distance_m not in (None, distance_m):
+            raise ScriptError(
+                f"{slot.key}.distance: its speaker is at {known.distance_m:g} m already, and doesn't move. "
+                "Leave it out, or give it another `speaker`."
+            )
+        stated[owner] = Position(distance_m or known.distance_m, slot.event.telephone or known.telephone)
+    return [stated[owner] for owner in owners]
 
 
 def _rank(slot: Slot) -> int:
@@ -90,8 +109,8 @@ def _sample_at(seconds: float, sample_rate: int) -> int:
 
 
 class _Placing:
-    def __init__(self, scene: Scene, samples: int, rng: Rng) -> None:
-        self._scene, self._samples, self._rng = scene, samples, rng
+    def __init__(self, scene: Scene, samples: int, rng: Rng, positions: list[Position]) -> None:
+        self._scene, self._samples, self._rng, self._positions = scene, samples, rng, positions
         self._size = frame_samples(scene.recipe.audio.sample_rate)
         self.timeline: Timeline = scene.timeline(samples)
         self._speech: list[Placed] = []
@@ -123,7 +142,8 @@ class _Placing:
                 self._ceiling = self._ceiling or PeakCeiling(self.timeline, self._speech, self._scene.limits)
                 level_db = self._ceiling.level_db(excerpt, level_db)
             sound = place if slot.layer == "sound_event" else None
-            if not (key := self._try(Placed(excerpt, frame, level_db, person, cut, sound, shift))):
+            event = Placed(excerpt, frame, level_db, person, cut, sound, shift, self._positions[place])
+            if not (key := self._try(event)):
                 return
         at_s = (frame * self._size + shift) / recipe.audio.sample_rate
         raise ScriptError(f"{slot.key} ({piece.info.id} at {at_s:g} s): {_CAUSES[key or MIN_SNR]}.")

@@ -52,6 +52,12 @@ def slot_of(key: str, event: ScriptEvent, lookup: PoolLookup, seed: int) -> Slot
             )
     if event.speaker and layer not in VOICED:
         raise SoundscapeError(f"{key}.speaker: only speech and bursts have a speaker. Leave it out.")
+    if event.telephone and layer not in VOICED:
+        raise SoundscapeError(
+            f"{key}.telephone: only a speaker has a line of their own. Use telephone.share."
+        )
+    if event.distance and layer in BED_LAYERS:
+        raise SoundscapeError(f"{key}.distance: a bed has no distance. Leave it out.")
     if event.length and layer == "speech":
         raise SoundscapeError(f"{key}.length: speech is never cut. Filter on `length` instead.")
     return Slot(key, event, layer, Rng(seed, key).shuffled(rows))

@@ -50,7 +50,7 @@ def varied(scene: Scene, drawn: Arrangement, value: float, acoustics: AcousticMo
         events = _swapped(events)
     elif setting.startswith(("pitch.", "speed.")):
         pool = ScenePool(acoustics.recipe, scene.lookup.pool, scene.number)
-        events = [event if event.bed else _stretched(scene, event, pool) for event in events]
+        events = [event if event.bed else _stretched(scene, drawn, event, pool) for event in events]
     speech = covered(event for event in events if event.excerpt.piece.info.layer == "speech")
     timeline = Timeline(drawn.frames, scene.limits.min_snr_db, scene.limits.max_at_once, acoustics)
     for event in events:
@@ -62,19 +62,23 @@ def varied(scene: Scene, drawn: Arrangement, value: float, acoustics: AcousticMo
     return timeline.events
 
 
-def _stretched(scene: Scene, event: Placed, pool: ScenePool) -> Placed:
-    """At the pitch and speed of this pool. It starts as it did, and ends no later."""
-    drawn, recipe = event.excerpt, scene.recipe
-    piece = pool.piece(drawn.row, event.speaker)
-    if piece.stretch == drawn.piece.stretch:
+def _stretched(scene: Scene, drawn: Arrangement, event: Placed, pool: ScenePool) -> Placed:
+    """At the pitch and speed of this pool. It starts as it did."""
+    row, recipe = event.excerpt.row, scene.recipe
+    piece = pool.piece(row, event.speaker)
+    if piece.stretch == event.excerpt.piece.stretch:
         return event
     if piece.info.layer == "speech":
-        excerpt = whole(drawn.row, piece)
+        excerpt = whole(row, piece)
     else:
-        rng = Rng(recipe.seed, scene.number, drawn.row, "stretched")
-        excerpt = at_most(drawn.row, piece, drawn.frames, recipe.pool.threshold_db, rng)
-    if excerpt.frames > drawn.frames:
-        raise PlacementError(STRETCH, drawn)
+        rng = Rng(recipe.seed, scene.number, row, "stretched")
+        excerpt = at_most(row, piece, event.excerpt.frames, recipe.pool.threshold_db, rng)
+    # It may outlast the slowest variant, from which a pause or a faint end was cut.
+    if excerpt.frames > event.excerpt.frames:
+        own = (one for one in drawn.events if (one.speaker, one.sound) == (event.speaker, event.sound))
+        next_start = min((one.start for one in own if one.start > event.start), default=drawn.frames)
+        if event.start + excerpt.frames >= next_start:
+            raise PlacementError(STRETCH, event.excerpt)
     return replace(event, excerpt=excerpt)
 
 

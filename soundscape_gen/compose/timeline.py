@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from soundscape_gen.audio.envelope import Envelope, running_sum, scalable_loudness_lufs
-from soundscape_gen.compose.acoustics import AcousticModel
+from soundscape_gen.compose.acoustics import AcousticModel, Position
 from soundscape_gen.compose.beds import BedCut
 from soundscape_gen.compose.excerpts import Excerpt
 from soundscape_gen.formats.plan import REFERENCE_LUFS
@@ -41,6 +41,8 @@ class Placed:
     sound: int | None = None
     # Samples past the start of its frame, for a time that a script states.
     shift: int = 0
+    # What a script states of its speaker, or of its sound.
+    position: Position = Position()  # noqa: RUF009
 
     @property
     def end(self) -> int:
@@ -49,7 +51,14 @@ class Placed:
     def later(self, frames: int, level_db: float | None = None) -> "Placed":
         level_db = self.level_db if level_db is None else level_db
         return Placed(
-            self.excerpt, self.start + frames, level_db, self.speaker, self.bed, self.sound, self.shift
+            self.excerpt,
+            self.start + frames,
+            level_db,
+            self.speaker,
+            self.bed,
+            self.sound,
+            self.shift,
+            self.position,
         )
 
 
@@ -165,7 +174,7 @@ class Timeline:
         excerpt, start, decay = (
             event.excerpt,
             event.start,
-            self._acoustics.decay_of(event.speaker, event.sound),
+            self._acoustics.decay_of(event.speaker, event.sound, event.position),
         )
         weighted, sums, frames = excerpt.weighted, excerpt.sums, excerpt.frames
         gain = 10 ** (excerpt.gain_db(event.level_db) / 10)

@@ -23,8 +23,10 @@ from soundscape_gen.pool.store import Store, StoredPiece
 
 log = logging.getLogger(__name__)
 
-# Silence around the piece, in frames of the result. Stretching moves a sound by up to the second.
-_PADDING, _DRIFT = 20, 3
+# Silence around the piece, in frames of the result.
+_PADDING = 20
+# Stretching moves a sound by up to so many frames; by more, in proportion, where it slows it.
+_DRIFT = 4
 # Of its power. A shift upward drops what passes half the sample rate.
 _LEAST_KEPT = 0.25
 
@@ -92,12 +94,12 @@ def _find(samples: Samples, sample_rate: int, piece: PoolPiece, speed: float) ->
     size, most = frame_samples(sample_rate), longest_frames(len(piece.plain), speed)
     if energy(samples) * speed / size < _LEAST_KEPT * piece.plain.sum():
         return (), ()
-    sums = running_sum(envelope(samples, size))
-    first = max(range(_PADDING - _DRIFT, _PADDING + _DRIFT + 1), key=lambda at: sums[at + most] - sums[at])
+    sums, drift = running_sum(envelope(samples, size)), round(_DRIFT / min(speed, 1))
+    first = max(range(_PADDING - drift, _PADDING + drift + 1), key=lambda at: sums[at + most] - sums[at])
     active = np.zeros_like(samples)
     for start, end in piece.info.activity.segments:
-        start = max(first, _PADDING + int(start / speed) - _DRIFT)
-        end = min(first + most, _PADDING + math.ceil(end / speed) + _DRIFT)
+        start = max(first, _PADDING + int(start / speed) - drift)
+        end = min(first + most, _PADDING + math.ceil(end / speed) + drift)
         active[start * size : end * size] = samples[start * size : end * size]
     found = find_activity(active, sample_rate, "any", piece.info.derivation.threshold_db)
     parts, segments = without_long_pauses(found.segments, None)

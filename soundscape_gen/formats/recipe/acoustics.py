@@ -54,8 +54,8 @@ class SpeedSettings(Section):
 
 class ClippingSettings(Section):
     share: Share = setting(0, "The share of clips with clipped events.", since=2)
-    depth_db: Annotated[Distribution, Within(0, 30)] = setting(
-        {"uniform": [6, 18]}, "How far under its own peak each is cut off.", since=2
+    depth_db: Annotated[Distribution, Within(0, 20)] = setting(
+        {"uniform": [6, 15]}, "How far under its own peak each is cut off.", since=2
     )
     applies_to: DamagedEvents = setting("all", _APPLIES_TO, since=2)
 

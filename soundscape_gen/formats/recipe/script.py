@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from soundscape_gen.formats.recipe.distribution import Distribution, Within
 from soundscape_gen.formats.recipe.section import MAX_CLIP_S, MAX_EVENTS, Section, setting
@@ -23,6 +23,10 @@ class ScriptEvent(Section):
     )
     level_db: Annotated[Distribution, Within(-40, 20)] | None = setting(None, "By default, its layer's.")
     speaker: str | None = setting(None, "Any name. Events with one name are by one person.")
+    distance: Annotated[float, Field(ge=0.2, le=20)] | None = setting(
+        None, "Metres from the microphone, for this sound or for all events of its speaker."
+    )
+    telephone: bool = setting(False, "Its speaker is on a telephone line, throughout the clip.")
 
     @model_validator(mode="after")
     def _one_piece(self) -> Self:
