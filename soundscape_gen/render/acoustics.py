@@ -1,5 +1,8 @@
 """The sound of a plan's room and telephone line. The room's seed is in the plan, so nothing is drawn."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from soundscape_gen.audio.envelope import energy, in_frames
@@ -28,30 +31,30 @@ def impulse_response(acoustics: Acoustics, event: PlanEvent, store: Store) -> Sa
     return response / np.float32(np.sqrt(energy(response)))
 
 
-class Convolver:
-    """Convolves with one response, by overlap-add. Format 1 keeps scipy's rounding, and so its bytes."""
+def convolver(response: Samples, format_version: int) -> Callable[[Samples], Samples]:
+    """By overlap-add, transforming the response once. Format 1 keeps scipy's rounding, and so its bytes."""
+    if format_version == 1:
+        return partial(convolved, response=response)
+    from scipy import fft
 
-    def __init__(self, response: Samples, format_version: int) -> None:
-        self._response, self._is_format_1 = response, format_version == 1
-        self._spectra: dict[int, np.ndarray] = {}
+    tail = len(response) - 1
+    size = max(_LEAST_FFT, 1 << (2 * tail).bit_length())
+    step, spectrum = size - tail, fft.rfft(response, size)
 
-    def __call__(self, samples: Samples) -> Samples:
-        if self._is_format_1:
-            return convolved(samples, self._response)
-        from scipy import fft
-
-        tail = len(self._response) - 1
-        size = max(_LEAST_FFT, 1 << (2 * tail).bit_length())
-        if size not in self._spectra:
-            self._spectra[size] = fft.rfft(self._response, size)
-        step = size - tail
-        spectra = fft.rfft(in_frames(samples, step), size)
-        spectra *= self._spectra[size]
-        rows = fft.irfft(spectra, size, overwrite_x=True)
-        wet = np.zeros((len(rows) + 1, step), np.float32)
+    def convolve(samples: Samples) -> Samples:
+        count = -(-len(samples) // step)
+        # scipy transforms four rows at once, in less time than three.
+        rows = np.zeros((count + (count % 4 == 3), size), np.float32)
+        rows[:count, :step] = in_frames(samples, step)
+        spectra = fft.rfft(rows)
+        spectra *= spectrum
+        rows = fft.irfft(spectra, size, overwrite_x=True)[:count]
+        wet = np.zeros((count + 1, step), np.float32)
         wet[:-1] = rows[:, :step]
         wet[1:, :tail] += rows[:, step:]
         return wet.ravel()[: len(samples) + tail]
+
+    return convolve
 
 
 def convolved(samples: Samples, response: Samples, mode: str = "full") -> Samples:

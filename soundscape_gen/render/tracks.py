@@ -13,7 +13,7 @@ from soundscape_gen.formats.plan import Plan, PlanEvent
 from soundscape_gen.pool.measure import FULL_SCALE
 from soundscape_gen.pool.store import Store
 from soundscape_gen.pool.stretch import load_stretched
-from soundscape_gen.render.acoustics import Convolver, impulse_response
+from soundscape_gen.render.acoustics import convolver, impulse_response
 
 # A codec has a memory, so an event is damaged in fixed chunks, whatever range is asked for. Each chunk is
 # coded with a margin on both sides, in which the codec settles.
@@ -33,7 +33,7 @@ class Tracks:
         self._plan, self._store = plan, store
         # By number, for the events that were read so far. It spares opening each piece a second time.
         self.treble_shares: dict[int, float] = {}
-        self._convolvers: dict[tuple[float | None, bool], Convolver] = {}
+        self._convolvers: dict[tuple[float | None, bool], Callable[[Samples], Samples]] = {}
         self._peaks: dict[int, float] = {}
         self._kept: OrderedDict[tuple[int, ...], Samples] = OrderedDict()
         self._kept_samples = 0
@@ -90,11 +90,11 @@ class Tracks:
         )
         return wet[start - lead : stop - lead]
 
-    def _convolver(self, event: PlanEvent) -> Convolver:
+    def _convolver(self, event: PlanEvent) -> Callable[[Samples], Samples]:
         if (key := (event.distance_m, event.telephone)) not in self._convolvers:
             assert self._plan.acoustics
             response = impulse_response(self._plan.acoustics, event, self._store)
-            self._convolvers[key] = Convolver(response, self._plan.format_version)
+            self._convolvers[key] = convolver(response, self._plan.format_version)
         return self._convolvers[key]
 
     def _keep(self, key: tuple[int, ...], make: Callable[[], Samples]) -> Samples:

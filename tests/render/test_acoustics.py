@@ -10,7 +10,7 @@ import soundscape_gen
 from soundscape_gen.formats.plan import Damage
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render import tracks
-from soundscape_gen.render.acoustics import Convolver
+from soundscape_gen.render.acoustics import convolver
 from soundscape_gen.render.damage import damaged, with_packets_lost
 from soundscape_gen.render.mixer import Mixer
 from tests.recordings import (
@@ -84,11 +84,11 @@ def test_any_range_of_a_damaged_clip_is_that_of_the_whole(recordings, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("count", "taps"), [(1, 1), (100, 481), (50_000, 4097), (12_288, 8001), (200_000, 9000)]
+    ("count", "taps"), [(1, 1), (100, 481), (50_000, 4097), (25_149, 8001), (200_000, 9000)]
 )
 def test_the_convolver_convolves(count, taps):
     samples, response = (np.random.default_rng(n).standard_normal(n, np.float32) for n in (count, taps))
-    assert np.abs(Convolver(response, 2)(samples) - signal.fftconvolve(samples, response)).max() < 1e-3
+    assert np.abs(convolver(response, 2)(samples) - signal.fftconvolve(samples, response)).max() < 1e-3
 
 
 def test_twice_the_distance_lowers_the_direct_sound_by_6_db(recordings, tmp_path):
