@@ -57,6 +57,12 @@ def ended(process):
     return process.exitcode
 
 
+def kill_at(step, arguments):
+    process = FORKS.Process(target=_command, args=(arguments, os.environ["SOUNDSCAPE_GEN_CACHE"], step, None))
+    process.start()
+    assert ended(process) == -signal.SIGKILL
+
+
 def wait_for(path):
     deadline = time.monotonic() + 60
     while not path.exists():
@@ -122,9 +128,7 @@ def test_any_killed_command_finishes_when_run_again(cli, splits, tmp_path, comma
     assert cli(*arguments("unbroken")).status == 0
     for step in steps:
         given = arguments(str(step))
-        process = FORKS.Process(target=_command, args=(given, os.environ["SOUNDSCAPE_GEN_CACHE"], step, None))
-        process.start()
-        assert ended(process) == -signal.SIGKILL
+        kill_at(step, given)
         assert cli(*given).status == 0
         assert contents(tmp_path / str(step)) == contents(tmp_path / "unbroken")
 
@@ -147,9 +151,7 @@ def test_a_killed_replace_is_finished_by_itself_alone(cli, recordings, tmp_path,
     assert cli(*arguments("unbroken")).status == 0
     for step in steps:
         given = arguments(str(step))
-        process = FORKS.Process(target=_command, args=(given, os.environ["SOUNDSCAPE_GEN_CACHE"], step, None))
-        process.start()
-        assert ended(process) == -signal.SIGKILL
+        kill_at(step, given)
         with pytest.raises(SoundscapeError, match="`replace` was interrupted"):
             generate(recordings, given[1], 2, settings)
         assert cli(*given).status == 0
