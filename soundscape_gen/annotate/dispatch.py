@@ -142,8 +142,12 @@ class Dispatcher:
         return {reply.start_s: reply for reply in record.replies} if record else {}
 
     def _record(self, work: _Work, replies: list[RawReply], **outcome: Any) -> None:
-        about: dict[str, Any] = {"id": work.item.id, "settings": self.settings, "input_sha256": work.checksum}
-        self.journal.add(JournalEntry(**about, replies=replies, **outcome))
+        identity: dict[str, Any] = {
+            "id": work.item.id,
+            "settings": self.settings,
+            "input_sha256": work.checksum,
+        }
+        self.journal.add(JournalEntry(**identity, replies=replies, **outcome))
 
 
 def _run_jobs(jobs: Iterable[Job], at_once: int) -> None:

@@ -164,11 +164,11 @@ def _rising(bands: Envelope, background: Envelope, target: Target) -> Mask:
     if target == "speech":
         # Medians, because a word outlasts a raindrop or a crackle. It is also shorter than a gust.
         brief = scored(3)
-        held = _median(brief, 7)
+        sustained = _median(brief, 7)
         clear = _median(brief, 11) > _ratio(min(max(top_db - 22, 5), 12))
-        clear |= is_loud & (held > _ratio(10))
+        clear |= is_loud & (sustained > _ratio(10))
         # Next to clear speech, the least sign of a word will do.
-        seeds, low_db = clear | (_widened(clear, 60, 60) & (held > _ratio(4))), 2.5
+        seeds, low_db = clear | (_widened(clear, 60, 60) & (sustained > _ratio(4))), 2.5
     else:
         seeds, low_db = is_loud | (_smoothed(score, 9) > _ratio(min(max(top_db - 15, 6), 21))), 4
     rising = np.zeros(len(score), bool)
@@ -187,10 +187,10 @@ def _swell(bands: Envelope, tenths: int) -> Envelope:
 def _only_crackles(bands: Envelope, background: Envelope, rising: Mask) -> bool:
     """Whether what rises is just the loudest of clicks that go on all the time, as in a fire."""
     score = (bands / background).mean(axis=1)
-    held = np.minimum(score, _median(score, 11))
+    sustained = np.minimum(score, _median(score, 11))
     return bool(
-        len(_runs((score > 3 * held) & ~rising)) >= max(3, 0.015 * (~rising).sum())
-        and held[rising].sum() < score[rising].sum() / 2
+        len(_runs((score > 3 * sustained) & ~rising)) >= max(3, 0.015 * (~rising).sum())
+        and sustained[rising].sum() < score[rising].sum() / 2
         and np.median(bands[rising].sum(axis=1)) < background.sum() * _ratio(14)
     )
 

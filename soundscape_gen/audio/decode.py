@@ -77,15 +77,15 @@ def read_channels(file: BinaryIO, *, lenient: bool = False) -> Blocks:
 
 def decode_blocks(file: BinaryIO, size: int) -> Iterator[Samples]:
     """A mono file at its own rate, `size` samples at a time."""
-    held: list[Samples] = []
+    pending: list[Samples] = []
     for block, _ in _read(file):
-        held.append(block[:, 0])
-        while sum(map(len, held)) >= size:
-            joined = np.concatenate(held)
+        pending.append(block[:, 0])
+        while sum(map(len, pending)) >= size:
+            joined = np.concatenate(pending)
             yield joined[:size]
-            held = [joined[size:].copy()]
-    if sum(map(len, held)):
-        yield np.concatenate(held)
+            pending = [joined[size:].copy()]
+    if sum(map(len, pending)):
+        yield np.concatenate(pending)
 
 
 def from_channels(

@@ -105,11 +105,11 @@ class TurnSampler:
         return clip.turns
 
     def _cast(self, count: int) -> list[VoiceGroups]:
-        cast: list[Speaker] = []
-        while len(cast) < count and (speaker := self._speakers.newcomer(cast)):
+        speakers: list[Speaker] = []
+        while len(speakers) < count and (speaker := self._speakers.newcomer(speakers)):
             self._speakers.advance(speaker)
-            cast.append(speaker)
-        return [self._pieces.groups(speaker.voice) for speaker in cast]
+            speakers.append(speaker)
+        return [self._pieces.groups(speaker.voice) for speaker in speakers]
 
     def _next(self, clip: _Clip, rng: Rng) -> tuple[TurnKind, _Choice] | None:
         """None where nobody has a piece left."""

@@ -43,9 +43,9 @@ class LexicalEmbedder:
 def _incidence(texts: tuple[str, ...]) -> tuple[dict[str, int], NDArray[np.uint8]]:
     """A number for each triple, and a table of which texts hold it. The same texts come in every batch."""
     numbers: dict[str, int] = {}
-    held = [[numbers.setdefault(triple, len(numbers)) for triple in _triples(text)] for text in texts]
+    triple_ids = [[numbers.setdefault(triple, len(numbers)) for triple in _triples(text)] for text in texts]
     holds = np.zeros((len(numbers), len(texts)), np.uint8)
-    for column, rows in enumerate(held):
+    for column, rows in enumerate(triple_ids):
         holds[rows, column] = 1
     return numbers, holds
 

@@ -152,9 +152,9 @@ def _gather(
             if recipe.format_version > 1:
                 reports[source.name]["fields"] = sample.fields
             apart[source.name] = sample.classes_apart
-    held = {(piece.layer, piece.labels.get("class")) for piece, _ in pieces.values()}
+    present = {(piece.layer, piece.labels.get("class")) for piece, _ in pieces.values()}
     for source in sources:
-        if lacking := sorted(name for name in apart[source.name] if (source.layer, name) not in held):
+        if lacking := sorted(name for name in apart[source.name] if (source.layer, name) not in present):
             reports[source.name]["warnings"].append(
                 f"sources.{source.name}: `partition` or `exclude` leaves no piece of the class "
                 f"{listing(lacking, most=20)}. Keep a larger share, or add pieces from other recordings."

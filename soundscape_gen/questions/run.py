@@ -65,13 +65,13 @@ def questions(
 
     def rows(into: Path) -> Iterator[Row]:
         shown = tqdm(asked, "writing", leave=False, unit="question", disable=None if progress else True)
-        for place, about_it in groupby(shown, lambda question: question.clip):
+        for place, of_clip in groupby(shown, lambda question: question.clip):
             clip = clips[place]
             if layout == "soundmind":
-                yield from write_entailments(clip, ((next(ids), one) for one in about_it), into, voice)
+                yield from write_entailments(clip, ((next(ids), one) for one in of_clip), into, voice)
             else:
                 audio = manifest.layout.audio(plan_from_json(clip.plan, str(source / PLANS)))
-                yield write_debate(clip, about_it, into, source, audio)
+                yield write_debate(clip, of_clip, into, source, audio)
 
     with staged_folder(folder, force=force) as draft:
         into = draft / own_folder

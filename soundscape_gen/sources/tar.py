@@ -22,7 +22,7 @@ _MEMBER = re.compile(
 # Another utterance by the same speaker, and what macOS adds to an archive.
 _NOT_A_SAMPLE = re.compile(r"\.ref$|(^|/)(\._|__MACOSX/)")
 _MAX_LABEL_BYTES = 2**20
-_MAX_HELD_BYTES = 2**26
+_MAX_BUFFERED_BYTES = 2**26
 
 
 @dataclass
@@ -95,7 +95,7 @@ def tar_rows(file: IO[bytes], start: int) -> Iterator[Row]:
 
 def _read(tar: tarfile.TarFile, waiting: dict[str, _Sample], headers: _Headers) -> Iterator[Row]:
     """Yield each sample once it is whole. Its members needn't be neighbours."""
-    previous, held = None, 0
+    previous, buffered = None, 0
     while True:
         member = tar.next()
         tar.members.clear()  # type: ignore[attr-defined]  # It would grow with the shard.
@@ -113,7 +113,7 @@ def _read(tar: tarfile.TarFile, waiting: dict[str, _Sample], headers: _Headers) 
         if previous and key != previous and sample and sample.fields is not None and sample.audio is not None:
             del waiting[previous]
             if isinstance(sample.audio, bytes):
-                held -= len(sample.audio)
+                buffered -= len(sample.audio)
             else:
                 sample.audio = _content(tar, sample.audio)
             yield _row(previous, sample, earliest)
@@ -129,11 +129,11 @@ def _read(tar: tarfile.TarFile, waiting: dict[str, _Sample], headers: _Headers) 
                 b"",
                 DropError("too large", "over the limit of 128 MB for a member"),
             )
-        elif sample.audio is None and held > _MAX_HELD_BYTES:
+        elif sample.audio is None and buffered > _MAX_BUFFERED_BYTES:
             sample.audio = member
         elif sample.audio is None:
             sample.audio = _content(tar, member)
-            held += member.size
+            buffered += member.size
 
 
 def _add_labels(sample: _Sample, tar: tarfile.TarFile, member: tarfile.TarInfo, kind: str) -> None:

@@ -60,7 +60,7 @@ class ExistingSplit:
     """The split that a folder holds."""
 
     recipe: Recipe
-    about: SplitHeader
+    header: SplitHeader
     # Of the split as it was last finished, if it ever was.
     manifest: Manifest | None
     is_finished: bool
@@ -87,64 +87,64 @@ class Claim:
 def existing_split(folder: Path, manifest: Manifest | None) -> ExistingSplit | None:
     if (folder / RUN).is_file():
         data = read_json(folder / RUN)
-        about, is_clearing = SplitHeader(**data["about"]), data.get("clearing", False)
+        header, is_clearing = SplitHeader(**data["about"]), data.get("clearing", False)
         replacing = Replacing(**data["replacing"]) if "replacing" in data else None
-        return ExistingSplit(load_recipe(data["recipe"]), about, manifest, False, is_clearing, replacing)
+        return ExistingSplit(load_recipe(data["recipe"]), header, manifest, False, is_clearing, replacing)
     if manifest is None:
         return None
     return ExistingSplit(
-        load_recipe(folder / RECIPE), manifest.about(), manifest, not (folder / WORK).exists()
+        load_recipe(folder / RECIPE), manifest.header(), manifest, not (folder / WORK).exists()
     )
 
 
-def differences(recipe: Recipe, about: SplitHeader, other: ExistingSplit) -> list[str]:
+def differences(recipe: Recipe, header: SplitHeader, other: ExistingSplit) -> list[str]:
     """What makes `other` another split, apart from which of the clips it has."""
     ours, theirs = (dict(_flat(one.written())) for one in (recipe, other.recipe))
     keys = [key for key in {**ours, **theirs} if ours.get(key) != theirs.get(key)]
     found = [f"{key} is {theirs.get(key)}, not {ours.get(key)}" for key in keys]
-    fingerprints = about.pool_fingerprint, other.about.pool_fingerprint
+    fingerprints = header.pool_fingerprint, other.header.pool_fingerprint
     if fingerprints[0] != fingerprints[1]:
         found.append("its pool has other pieces, or other speakers, languages, genders or classes for them")
     return found
 
 
-def claim(folder: Path, recipe: Recipe, about: SplitHeader, *, force: bool, is_copy: bool = False) -> Claim:
+def claim(folder: Path, recipe: Recipe, header: SplitHeader, *, force: bool, is_copy: bool = False) -> Claim:
     """Decide, changing nothing. A copy brings its replacements; any other run takes up the folder's."""
     check_work_folder(folder)
-    manifest = held = None
+    manifest = existing = None
     try:
         manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
-        held = existing_split(folder, manifest)
+        existing = existing_split(folder, manifest)
     except (SoundscapeError, FileNotFoundError) as error:
         if not force:
             raise SoundscapeError(
                 f"{folder} holds something that can't be read as a split ({error}). {_WAY_OUT}"
             ) from error
     afresh = Claim(split_output(folder, manifest), force)
-    if held is None:
+    if existing is None:
         ignored = {LOCK, WORK, MARK, *_LITTER, *temporary_files(folder)}
         if not force and (content := sorted({path.name for path in folder.iterdir()} - ignored)):
             raise SoundscapeError(f"{folder} holds {listing(content)}, and no split of ours. {_WAY_OUT}")
         return afresh
-    if held.replacing and not force:
+    if existing.replacing and not force:
         raise SoundscapeError(f"{folder}: `replace` was interrupted in it. Run that again first.")
-    afresh.output.add(Draft(folder, held.about).recorded_files())
-    found = differences(recipe, about, held)
-    if _has_edited_settings(folder, held):
+    afresh.output.add(Draft(folder, existing.header).recorded_files())
+    found = differences(recipe, header, existing)
+    if _has_edited_settings(folder, existing):
         found.append(_EDITED)
     if not found:
-        afresh = replace(afresh, is_same_split=True, replaced=held.about.replaced)
-    if is_copy and held.about.replaced != about.replaced:
+        afresh = replace(afresh, is_same_split=True, replaced=existing.header.replaced)
+    if is_copy and existing.header.replaced != header.replaced:
         found.append("`replace` has made other clips of it anew")
-    if held.about.part != about.part or held.about.first_clip != about.first_clip:
-        found.append(f"it is {_part(held.about)}, not {_part(about)}")
-    elif _has_clips_past(folder, held, about):
-        found.append(f"it has {held.about.clips:,} clips, not {about.clips:,}")
+    if existing.header.part != header.part or existing.header.first_clip != header.first_clip:
+        found.append(f"it is {_part(existing.header)}, not {_part(header)}")
+    elif _has_clips_past(folder, existing, header):
+        found.append(f"it has {existing.header.clips:,} clips, not {header.clips:,}")
     if not found:
         # A forced run that was interrupted must not throw its own work away.
-        starts_again = held.is_clearing or held.replacing or (force and held.is_finished)
-        return afresh if starts_again else replace(afresh, resumed=held)
-    has_work = held.manifest or any((folder / RECORDS).glob("*.json"))
+        starts_again = existing.is_clearing or existing.replacing or (force and existing.is_finished)
+        return afresh if starts_again else replace(afresh, resumed=existing)
+    has_work = existing.manifest or any((folder / RECORDS).glob("*.json"))
     if has_work and not force:
         raise SoundscapeError(f"{folder} holds another split: {listing(found, most=6)}. {_WAY_OUT}")
     return afresh
@@ -154,14 +154,14 @@ def claim_in_place(folder: Path, *, force: bool) -> Claim:
     """For `replace`: a split that is finished, or in which only `replace` itself was interrupted."""
     check_work_folder(folder)
     manifest = read_manifest(folder)
-    held = existing_split(folder, manifest)
-    assert held
+    existing = existing_split(folder, manifest)
+    assert existing
     # `rekey` marks a split without a run.
-    if not held.replacing and any((folder / name).exists() for name in (RUN, MARK)):
+    if not existing.replacing and any((folder / name).exists() for name in (RUN, MARK)):
         check_finished(folder)
-    if _has_edited_settings(folder, held):
+    if _has_edited_settings(folder, existing):
         raise SoundscapeError(f"{folder}: {_EDITED}. Restore it.")
-    return Claim(split_output(folder, manifest), force, held, is_same_split=True)
+    return Claim(split_output(folder, manifest), force, existing, is_same_split=True)
 
 
 def begin(
@@ -174,7 +174,7 @@ def begin(
 ) -> None:
     """Move the user's files out of the way and mark the folder as unfinished.
 
-    Then remove the split that it held, or make records of the clips that stay. Any refusal comes first.
+    Then remove the split that it had, or make records of the clips that stay. Any refusal comes first.
     """
     folder, output, resumed = draft.folder, claimed.output, claimed.resumed
     has_recipe = (folder / RECIPE).is_file() and (folder / RECIPE).read_bytes() == recipe_text.encode()
@@ -199,7 +199,7 @@ def begin(
 
     remove_temporary_files(folder)
     settings = {key: value for key, value in recipe.written().items() if key not in ("sources", "exclude")}
-    run = {"recipe": settings, "about": draft.about.model_dump()}
+    run = {"recipe": settings, "about": draft.header.model_dump()}
     if replacing:
         run["replacing"] = asdict(replacing)
     if not resumed:
@@ -235,7 +235,7 @@ def _clip_names(draft: Draft, audio_format: str) -> Iterator[str]:
     for pattern in ("clips/*", "stems/*/*", "shards/*"):
         for path in draft.folder.glob(pattern):
             name = path.relative_to(draft.folder).as_posix().lower()
-            if draft.layout.may_write(name, draft.about.indexes, audio_format):
+            if draft.layout.may_write(name, draft.header.indexes, audio_format):
                 yield name
 
 
@@ -263,32 +263,32 @@ def check_work_folder(folder: Path) -> None:
         )
 
 
-def _has_edited_settings(folder: Path, held: ExistingSplit) -> bool:
+def _has_edited_settings(folder: Path, existing: ExistingSplit) -> bool:
     """Comments and the number of clips don't count. An unfinished run has its settings in the work folder."""
-    if held.manifest is None or (folder / RUN).is_file():
+    if existing.manifest is None or (folder / RUN).is_file():
         return False
-    text = portable_yaml(held.recipe.model_copy(update={"clips": held.manifest.clips}))
+    text = portable_yaml(existing.recipe.model_copy(update={"clips": existing.manifest.clips}))
     found = file_checksum(folder / RECIPE), hashlib.sha256(text.encode()).hexdigest()
-    return held.manifest.checksums.get(RECIPE) not in found
+    return existing.manifest.checksums.get(RECIPE) not in found
 
 
-def _has_clips_past(folder: Path, held: ExistingSplit, about: SplitHeader) -> bool:
+def _has_clips_past(folder: Path, existing: ExistingSplit, header: SplitHeader) -> bool:
     """Lowering --clips of an unfinished run loses nothing, unless it has got further already."""
-    if held.about.clips <= about.clips:
+    if existing.header.clips <= header.clips:
         return False
-    if held.manifest and held.manifest.clips > about.clips:
+    if existing.manifest and existing.manifest.clips > header.clips:
         return True
     for path in (folder / RECORDS).glob("*.json"):
         kind, _, number = path.stem.partition("_")
-        if (int(number) + 1) * (about.shard_clips or 1 if kind == "shard" else 1) > about.indexes.stop:
+        if (int(number) + 1) * (header.shard_clips or 1 if kind == "shard" else 1) > header.indexes.stop:
             return True
     return False
 
 
-def _part(about: SplitHeader) -> str:
+def _part(header: SplitHeader) -> str:
     return (
-        f"part {about.part[0]}/{about.part[1]}, from clip {about.first_clip}"
-        if about.part
+        f"part {header.part[0]}/{header.part[1]}, from clip {header.first_clip}"
+        if header.part
         else "a whole split"
     )
 

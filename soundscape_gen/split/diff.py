@@ -15,7 +15,7 @@ from soundscape_gen.split.keys import SplitReader
 
 
 @dataclass(frozen=True)
-class Difference:
+class SplitDiff:
     """Lists of clip ids, and each change to a key. A prediction stays valid for as long as its audio does."""
 
     audio_changed: list[str] = field(default_factory=list)
@@ -30,13 +30,13 @@ class Difference:
 
 def diff(
     before: str | os.PathLike[str], after: str | os.PathLike[str], *, progress: bool = False
-) -> Difference:
+) -> SplitDiff:
     """Compare two splits clip by clip: the bytes of the audio, and each field of the keys."""
     first, second = (
         SplitReader.open(split if isinstance(split, str) else Path(split)) for split in (before, after)
     )
     old, new = _keys(first), _keys(second)
-    found = Difference(
+    found = SplitDiff(
         added=[clip for clip in new if clip not in old], removed=[clip for clip in old if clip not in new]
     )
     shared = [clip for clip in new if clip in old]

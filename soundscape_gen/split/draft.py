@@ -34,11 +34,11 @@ class UnitRecord:
 @dataclass(frozen=True)
 class Draft:
     folder: Path
-    about: SplitHeader
+    header: SplitHeader
 
     @property
     def layout(self) -> Layout:
-        return self.about.layout
+        return self.header.layout
 
     @property
     def _clip_root(self) -> Path:
@@ -90,12 +90,12 @@ class Draft:
         record = self.record(layout.unit(clips.start))
         if record is None:
             return False
-        held = self._members(clips.start, record)
+        members = self._members(clips.start, record)
         if len(record.plans) == len(clips) and all(
-            held.issuperset(layout.members(plan)) for plan in record.plans
+            members.issuperset(layout.members(plan)) for plan in record.plans
         ):
             return True
-        self._unpack(record, held)
+        self._unpack(record, members)
         return False
 
     def replan(self, plans: list[Plan]) -> None:
@@ -116,11 +116,11 @@ class Draft:
         is_sound = _intact(self.folder, [shard], record)
         return {f"{shard}/{member}" for member in shard_members(self.folder / shard)} if is_sound else set()
 
-    def _unpack(self, record: UnitRecord, held: set[str]) -> None:
+    def _unpack(self, record: UnitRecord, members: set[str]) -> None:
         layout = self.layout
         for plan in record.plans:
             if not self.record(plan.clip_id):
-                names = held.intersection(layout.members(plan))
+                names = members.intersection(layout.members(plan))
                 checksums = {
                     name: write_atomically(self._clip_root / name, read_file(self.folder, name))
                     for name in names
@@ -144,7 +144,7 @@ class Draft:
         checksums = {RECIPE: file_checksum(self.folder / RECIPE)}
 
         def plans() -> Iterator[Plan]:
-            for clips in self.layout.units(self.about.indexes):
+            for clips in self.layout.units(self.header.indexes):
                 name = self.layout.unit(clips.start)
                 record = self._finished(name)
                 if (fresh := [relabel(plan) for plan in record.plans]) != record.plans:
@@ -155,7 +155,7 @@ class Draft:
                 yield from fresh
 
         tally = write_tables(output, self.layout, plans(), checksums)
-        write_manifest(output, self.about, tally, checksums)
+        write_manifest(output, self.header, tally, checksums)
         for name in output.recorded.keys() - checksums.keys():
             if CLIP_FILE.fullmatch(name):
                 output.remove(name)

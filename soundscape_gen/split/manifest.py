@@ -80,7 +80,7 @@ class Manifest(SplitHeader):
     licenses: list[dict[str, Any]]
     checksums: dict[str, str]
 
-    def about(self) -> SplitHeader:
+    def header(self) -> SplitHeader:
         return SplitHeader(
             **self.model_dump(exclude=set(Manifest.model_fields) - set(SplitHeader.model_fields))
         )
@@ -108,7 +108,7 @@ class NewerFormatError(SoundscapeError):
     """The split may well be sound, but this release can't tell."""
 
 
-class Tally:
+class PlanTotals:
     """Adds up plans into the manifest's summary and licences. Its memory follows the pool, not the split."""
 
     def __init__(self) -> None:

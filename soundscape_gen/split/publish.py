@@ -10,7 +10,7 @@ from soundscape_gen.formats.plan import Plan, plan_to_json
 from soundscape_gen.ownership import OutputFolder
 from soundscape_gen.split.card import dataset_card
 from soundscape_gen.split.layout import ANSWERS, CARD, CORRECTIONS, MANIFEST, PLANS, Layout
-from soundscape_gen.split.manifest import Manifest, SplitHeader, Tally
+from soundscape_gen.split.manifest import Manifest, PlanTotals, SplitHeader
 from soundscape_gen.split.shards import read_file, shard_chunks, shard_members
 
 
@@ -44,9 +44,9 @@ def update_keys(output: OutputFolder, layout: Layout, unit: list[Plan], checksum
 
 def write_tables(
     output: OutputFolder, layout: Layout, plans: Iterable[Plan], checksums: dict[str, str]
-) -> Tally:
+) -> PlanTotals:
     """plans.jsonl and answers.jsonl. Neither is replaced unless all plans arrive."""
-    folder, tally = output.folder, Tally()
+    folder, tally = output.folder, PlanTotals()
     with atomic_writer(folder / ANSWERS) as answers, atomic_writer(folder / PLANS) as lines:
         for plan in plans:
             lines.write(json_line(plan_to_json(plan)).encode())
@@ -61,9 +61,11 @@ def write_tables(
     return tally
 
 
-def write_manifest(output: OutputFolder, about: SplitHeader, tally: Tally, checksums: dict[str, str]) -> None:
+def write_manifest(
+    output: OutputFolder, header: SplitHeader, tally: PlanTotals, checksums: dict[str, str]
+) -> None:
     """The card is the user's to edit: it has no checksum, and one that was edited is left alone."""
-    manifest = Manifest(**about.model_dump(), **tally.fields(), checksums=dict(sorted(checksums.items())))
+    manifest = Manifest(**header.model_dump(), **tally.fields(), checksums=dict(sorted(checksums.items())))
     if not (output.folder / CARD).exists() or output.is_ours(CARD):
         output.write(CARD, [dataset_card(manifest).encode()])
     output.write(MANIFEST, [json_document(manifest.model_dump()).encode()])

@@ -77,7 +77,7 @@ def rekey_from_plans(folder: Path, corrections: Corrections, labels: Mapping[str
     tally = write_tables(output, layout, plans(), checksums)
     changed = sum(update_keys(output, layout, unit, checksums) for unit in layout.grouped(read_plans(folder)))
     if manifest:
-        write_manifest(output, manifest.about(), tally, checksums)
+        write_manifest(output, manifest.header(), tally, checksums)
     mark_finished(output)
     return Rekeyed(len(indexes), changed, changes)
 

@@ -73,13 +73,13 @@ def generate(
     planner = Planner(resolved, pool)
     planner.check()
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
-    about = _about(resolved, pool, indexes, part, stems)
+    header = _header(resolved, pool, indexes, part, stems)
     with writable(folder):
-        claimed = claim(folder, resolved, about, force=force)
-        held, about = claimed.resumed, about.model_copy(update={"replaced": claimed.replaced})
-        if held and held.about.stems_per:
-            about = about.model_copy(update={"stems_per": held.about.stems_per})
-        draft = Draft(folder.absolute(), about)
+        claimed = claim(folder, resolved, header, force=force)
+        existing, header = claimed.resumed, header.model_copy(update={"replaced": claimed.replaced})
+        if existing and existing.header.stems_per:
+            header = header.model_copy(update={"stems_per": existing.header.stems_per})
+        draft = Draft(folder.absolute(), header)
         check_disk_space(draft, trial)
         inputs = chain(_recipe_file(recipe), source_files(catalogue))
         begin(draft, claimed, resolved, portable_yaml(resolved), inputs)
@@ -89,7 +89,8 @@ def generate(
         corrections = stored_corrections(folder)
         # Clips from an earlier run take the labels that the sources have now, as a run from nothing would.
         draft.finish(
-            claimed.output, lambda plan: relabelled(plan, corrections, _labels(plan, pool) if held else {})
+            claimed.output,
+            lambda plan: relabelled(plan, corrections, _labels(plan, pool) if existing else {}),
         )
     split = Split(folder)
     _log_warnings(split.manifest["summary"])
@@ -124,7 +125,7 @@ def _pinned(recipe: Recipe, pool: Pool) -> Recipe:
     return recipe.model_copy(update={"sources": sources})
 
 
-def _about(
+def _header(
     recipe: Recipe, pool: Pool, indexes: range, part: tuple[int, int] | None, stems: bool
 ) -> SplitHeader:
     told = ("layer", "dataset", "revision", "pieces", "dropped")

@@ -28,28 +28,28 @@ def merge(
     parts: Iterable[PathLike], output: PathLike, *, force: bool = False, progress: bool = False
 ) -> Split:
     """Join the folders that `generate(part=...)` wrote, given in any order. They are left as they are."""
-    held = _in_order([local_path(part) for part in parts])
-    first_folder, first = held[0]
+    splits = _in_order([local_path(part) for part in parts])
+    first_folder, first = splits[0]
     folder = local_path(output)
-    if folder.exists() and any(folder.samefile(part) for part, _ in held):
+    if folder.exists() and any(folder.samefile(part) for part, _ in splits):
         raise SoundscapeError(f"{folder} is one of the parts. Name a new folder with -o.")
-    corrections = _corrections([part for part, _ in held])
-    replaced = _replacements([one.about.replaced for _, one in held])
+    corrections = _corrections([part for part, _ in splits])
+    replaced = _replacements([one.header.replaced for _, one in splits])
     whole = {"first_clip": 0, "clips": first.recipe.clips, "part": None, "replaced": replaced}
-    about = first.about.model_copy(update=whole)
+    header = first.header.model_copy(update=whole)
     with writable(folder):
-        claimed = claim(folder, first.recipe, about, force=force, is_copy=True)
-        draft = Draft(folder.absolute(), about)
+        claimed = claim(folder, first.recipe, header, force=force, is_copy=True)
+        draft = Draft(folder.absolute(), header)
         check_disk_space(draft, list(islice(read_plans(first_folder), 25)))
         recipe_text = read_text(first_folder / RECIPE)
-        begin(draft, claimed, first.recipe, recipe_text, [part for part, _ in held])
+        begin(draft, claimed, first.recipe, recipe_text, [part for part, _ in splits])
         corrections = add_corrections(folder, corrections)
-        with progress_bar(about.clips, "merge", " clips", progress) as bar:
-            for part, one in held:
+        with progress_bar(header.clips, "merge", " clips", progress) as bar:
+            for part, one in splits:
                 for record in _copied(part, one, draft):
                     bar.update(len(record.plans))
         draft.finish(claimed.output, lambda plan: relabelled(plan, corrections, {}))
-    if any(one.about.replaced.pieces != replaced.pieces for _, one in held):
+    if any(one.header.replaced.pieces != replaced.pieces for _, one in splits):
         used = {piece.source for plan in read_plans(folder) for piece in plan.pieces}
         if left := sorted(used.intersection(replaced.pieces)):
             log.warning(
@@ -69,7 +69,7 @@ def _replacements(parts: list[Replacements]) -> Replacements:
 def _in_order(folders: list[Path]) -> list[tuple[Path, ExistingSplit]]:
     if not folders:
         raise SoundscapeError("Name the folders of the parts to merge.")
-    held: dict[int, tuple[Path, ExistingSplit]] = {}
+    splits: dict[int, tuple[Path, ExistingSplit]] = {}
     for folder in folders:
         manifest = finished_manifest(folder)
         one = existing_split(folder, manifest)
@@ -79,29 +79,29 @@ def _in_order(folders: list[Path]) -> list[tuple[Path, ExistingSplit]]:
             )
         if file_checksum(folder / PLANS) != manifest.checksums.get(PLANS):
             raise SoundscapeError(f"{folder / PLANS} doesn't match its checksum. Generate that part again.")
-        other_folder, other = next(iter(held.values()), (folder, one))
+        other_folder, other = next(iter(splits.values()), (folder, one))
         if found := _mismatches(other, one):
             raise SoundscapeError(f"{folder} is of another split than {other_folder}: {listing(found)}.")
-        if manifest.part[0] in held:
+        if manifest.part[0] in splits:
             raise SoundscapeError(
-                f"{held[manifest.part[0]][0]} and {folder} are both part {manifest.part[0]}. Leave one out."
+                f"{splits[manifest.part[0]][0]} and {folder} are both part {manifest.part[0]}. Leave one out."
             )
-        held[manifest.part[0]], total = (folder, one), manifest.part[1]
-    if len(held) < total:
-        missing = listing(f"{number}/{total}" for number in range(1, total + 1) if number not in held)
+        splits[manifest.part[0]], total = (folder, one), manifest.part[1]
+    if len(splits) < total:
+        missing = listing(f"{number}/{total}" for number in range(1, total + 1) if number not in splits)
         raise SoundscapeError(f"Parts are missing: {missing}. Generate them, and name them all.")
-    return [held[number] for number in sorted(held)]
+    return [splits[number] for number in sorted(splits)]
 
 
 def _mismatches(one: ExistingSplit, other: ExistingSplit) -> list[str]:
-    def facts(held: ExistingSplit) -> dict[str, object]:
-        parts = held.about.part and held.about.part[1]
-        stems = held.about.stems_per is not None
+    def facts(existing: ExistingSplit) -> dict[str, object]:
+        parts = existing.header.part and existing.header.part[1]
+        stems = existing.header.stems_per is not None
         return {
-            "clips": held.recipe.clips,
+            "clips": existing.recipe.clips,
             "the number of parts": parts,
             "--stems": stems,
-            **held.about.versions,
+            **existing.header.versions,
         }
 
     ours, theirs = facts(one), facts(other)
@@ -110,7 +110,7 @@ def _mismatches(one: ExistingSplit, other: ExistingSplit) -> list[str]:
         for name, value in ours.items()
         if theirs.get(name) != value
     ]
-    return differences(one.recipe, one.about, other) + found
+    return differences(one.recipe, one.header, other) + found
 
 
 def _corrections(parts: list[Path]) -> Corrections:
@@ -132,12 +132,12 @@ def _check_copy(original: Path, expected: str, found: str) -> None:
         raise SoundscapeError(f"{original} doesn't match its checksum. Run that part's `generate` again.")
 
 
-def _copied(part: Path, held: ExistingSplit, draft: Draft) -> Iterator[UnitRecord]:
-    assert held.manifest
+def _copied(part: Path, existing: ExistingSplit, draft: Draft) -> Iterator[UnitRecord]:
+    assert existing.manifest
     layout = draft.layout
     for unit in layout.grouped(read_plans(part)):
         record = UnitRecord(
-            unit, {name: held.manifest.checksums.get(name, "") for name in layout.files(unit)}
+            unit, {name: existing.manifest.checksums.get(name, "") for name in layout.files(unit)}
         )
         for name, checksum in record.checksums.items():
             target = draft.folder / name

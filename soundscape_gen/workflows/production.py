@@ -48,7 +48,7 @@ class Job:
     def clips(self) -> AudibleClips:
         if self.pool is None:
             raise SoundscapeError("The split's plans.jsonl lacks some of its clips. Restore it.")
-        replaced = self.draft.about.replaced
+        replaced = self.draft.header.replaced
         return AudibleClips(Replanner(self.recipe, self.pool, replaced.pieces, replaced.clips))
 
     def make(self, index: int) -> bool:
@@ -108,7 +108,7 @@ def audible_plans(job: Job, indexes: Sequence[int], engine: Engine, progress: bo
 
 
 def produce(job: Job, engine: Engine, progress: bool) -> None:
-    draft, indexes = job.draft, job.draft.about.indexes
+    draft, indexes = job.draft, job.draft.header.indexes
     size = max(1, min(int(_TASK_S / job.recipe.duration.high), len(indexes) // (4 * engine.count)))
     if job.recipe.sweep:
         # Whole scenes, since a worker checks all variants of a scene before it makes one.
@@ -157,13 +157,13 @@ def check_disk_space(draft: Draft, samples: Sequence[Plan]) -> None:
         return
     per_clip = sum(_size(plan, len(draft.layout.stems(plan))) for plan in samples) / len(samples)
     # A shard's clips wait beside it while it is packed.
-    needed = per_clip * (draft.about.clips + min(draft.about.clips, draft.layout.shard_clips or 0))
+    needed = per_clip * (draft.header.clips + min(draft.header.clips, draft.layout.shard_clips or 0))
     free = shutil.disk_usage(draft.folder).free
     if needed > free:
         needed -= sum((draft.folder / name).stat().st_size for name in clip_files(draft.folder))
     if needed > free:
         raise SoundscapeError(
-            f"{draft.folder}: {counted(draft.about.clips, 'clip')} need about {_amount(needed)}, "
+            f"{draft.folder}: {counted(draft.header.clips, 'clip')} need about {_amount(needed)}, "
             f"and the disk has {_amount(free)} free. Free some space, lower --clips, or write elsewhere"
             f"{', or leave out --stems' if draft.layout.stems_per else ''}."
         )

@@ -47,16 +47,16 @@ def rebuild(
     if store and (missing := missing_from(store, events)):
         fetch(catalogue, missing, store, workers, progress)
     corrections = stored_corrections(origin)
-    about = manifest.about().model_copy(update={"versions": tool_versions()})
+    header = manifest.header().model_copy(update={"versions": tool_versions()})
     with writable(folder):
         claimed = replace(
-            claim(folder, recipe, about, force=force and not in_place, is_copy=True), force=force
+            claim(folder, recipe, header, force=force and not in_place, is_copy=True), force=force
         )
-        held = claimed.resumed
-        has_stems = stems or (held and held.about.stems_per)
+        existing = claimed.resumed
+        has_stems = stems or (existing and existing.header.stems_per)
         draft = Draft(
             folder.absolute(),
-            about.model_copy(update={"stems_per": recipe.output.stems_per if has_stems else None}),
+            header.model_copy(update={"stems_per": recipe.output.stems_per if has_stems else None}),
         )
         check_disk_space(draft, list(islice(read_plans(origin), 25)))
         begin(draft, claimed, recipe, recipe_text, source_files(catalogue))
@@ -64,7 +64,7 @@ def rebuild(
         if corrections and not os.path.lexists(folder / CORRECTIONS):
             write_atomically(folder / CORRECTIONS, (origin / CORRECTIONS).read_bytes())
         corrections = add_corrections(folder, corrections)
-        remember(folder, about.pool_fingerprint, catalogue)
+        remember(folder, header.pool_fingerprint, catalogue)
         with Workers(workers) as processes:
             produce(Job(draft, recipe, None), processes, progress)
         # Clips that the folder had already take the labels that the origin has now.

@@ -76,40 +76,40 @@ def replace(
     finished_manifest(folder, resumable=folder.is_dir())
     with writable(folder):
         claimed = claim_in_place(folder, force=force)
-        held = claimed.resumed
-        assert held
-        assert held.manifest
-        named = _named_clips(folder, held.manifest, asked)
+        existing = claimed.resumed
+        assert existing
+        assert existing.manifest
+        named = _named_clips(folder, existing.manifest, asked)
         catalogue = locate(folder, sources, mirror, pieces)
         recipe, pool = load_recipe(folder / RECIPE), pool_of(catalogue, workers, progress)
-        if pool.fingerprint != held.about.pool_fingerprint:
+        if pool.fingerprint != existing.header.pool_fingerprint:
             raise SoundscapeError(
                 f"{folder}: its sources no longer give the pool that it was made from. Restore them, bad "
                 "pieces included, or pass --sources or --mirror with the files as they were."
             )
-        banned = sorted({*held.about.replaced.pieces, *_named_pieces(asked, recipe, pool)})
+        banned = sorted({*existing.header.replaced.pieces, *_named_pieces(asked, recipe, pool)})
         planner = Replanner(recipe, pool, banned, {})
-        affected = [plan for plan in _plans(folder, held.manifest) if planner.banned_in([plan])]
+        affected = [plan for plan in _plans(folder, existing.manifest) if planner.banned_in([plan])]
         planner.check_substitutes(affected)
 
         # A run that was killed has counted its redraws already.
-        size, unfinished = planner.clips_per_scene, held.replacing or Replacing()
-        redraws = dict(held.about.replaced.clips)
+        size, unfinished = planner.clips_per_scene, existing.replacing or Replacing()
+        redraws = dict(existing.header.replaced.clips)
         for scene in sorted({index // size for index in named} - {*unfinished.named}):
             first = clip_id(scene * size)
             redraws[first] = _next_redraw(planner, scene, redraws.get(first, 0))
         replaced = Replacements(pieces=banned, clips=dict(sorted(redraws.items())))
         scenes = {*unfinished.scenes, *(index // size for index in chain(named, (p.index for p in affected)))}
-        scenes |= _cut_scenes(folder, held.about, replaced, recipe, pool)
-        if not scenes and replaced == held.about.replaced and held.is_finished:
+        scenes |= _cut_scenes(folder, existing.header, replaced, recipe, pool)
+        if not scenes and replaced == existing.header.replaced and existing.is_finished:
             return Replaced([], banned)
 
-        about = held.about.model_copy(update={"replaced": replaced, "versions": tool_versions()})
-        draft = Draft(folder.absolute(), about)
+        header = existing.header.model_copy(update={"replaced": replaced, "versions": tool_versions()})
+        draft = Draft(folder.absolute(), header)
         job = Job(draft, recipe, pool)
         indexes = [index for scene in sorted(scenes) for index in range(scene * size, (scene + 1) * size)]
         with Workers(workers) as processes:
-            plans = audible_plans(job, [one for one in indexes if one in about.indexes], processes, progress)
+            plans = audible_plans(job, [one for one in indexes if one in header.indexes], processes, progress)
             # Nothing has changed up to here.
             replacing = unfinished.extended(scenes, {index // size for index in named})
             begin(draft, claimed, recipe, read_text(folder / RECIPE), source_files(catalogue), replacing)
@@ -180,15 +180,15 @@ def _next_redraw(planner: Replanner, scene: int, done: int) -> int:
     )
 
 
-def _cut_scenes(folder: Path, about: SplitHeader, new: Replacements, recipe: Recipe, pool: Pool) -> set[int]:
+def _cut_scenes(folder: Path, header: SplitHeader, new: Replacements, recipe: Recipe, pool: Pool) -> set[int]:
     """Scenes of a sweep that lie only partly in this split, and change, if only in the variants outside."""
     size = len(recipe.sweep.values) if recipe.sweep else 1
-    cut = {edge // size for edge in (about.indexes.start, about.indexes.stop) if edge % size}
+    cut = {edge // size for edge in (header.indexes.start, header.indexes.stop) if edge % size}
     if not cut:
         return cut
-    before, after = (Replanner(recipe, pool, one.pieces, one.clips) for one in (about.replaced, new))
+    before, after = (Replanner(recipe, pool, one.pieces, one.clips) for one in (header.replaced, new))
     changed = {scene for scene in cut if before.scene_plans(scene) != after.scene_plans(scene)}
-    if changed and about.part:
+    if changed and header.part:
         raise SoundscapeError(
             f"{folder}: the variants of scene {min(changed)} go together, and this part has only some of "
             "them. `merge` the parts first."

@@ -51,7 +51,7 @@ def kept_if_short(blocks: Replay[Item], plan: Plan) -> Replay[Item]:
 
 def decoded_blocks(file: BinaryIO, plan: Plan) -> Iterator[Samples]:
     """A block for each of `block_ranges`. Raises BadAudioError or WrongLengthError, maybe at the very end."""
-    held, count, rate = np.zeros(0, np.float32), 0, int(plan.sample_rate)
+    pending, count, rate = np.zeros(0, np.float32), 0, int(plan.sample_rate)
     for channels, rate in read_channels(file):
         if not np.isfinite(channels).all():
             raise BadAudioError("not finite", "it holds NaN or infinite samples")
@@ -61,16 +61,16 @@ def decoded_blocks(file: BinaryIO, plan: Plan) -> Iterator[Samples]:
         if count > (plan.duration_s + _OVERRUN_S) * rate:
             break
         if count <= plan.samples:
-            held = np.concatenate([held, channels[:, 0]])
-        while len(held) >= BLOCK_SAMPLES:
-            yield held[:BLOCK_SAMPLES]
-            held = held[BLOCK_SAMPLES:]
+            pending = np.concatenate([pending, channels[:, 0]])
+        while len(pending) >= BLOCK_SAMPLES:
+            yield pending[:BLOCK_SAMPLES]
+            pending = pending[BLOCK_SAMPLES:]
     if (count, rate) != (plan.samples, plan.sample_rate):
         raise WrongLengthError(
             f"has {count:,} samples at {rate} Hz, not {plan.samples:,} at {plan.sample_rate}"
         )
-    if len(held):
-        yield held
+    if len(pending):
+        yield pending
 
 
 def rendered_blocks(plan: Plan, measured: Measured, store: Store) -> Iterator[Expected]:
