@@ -10,6 +10,8 @@ from soundscape_gen.formats.records import inside
 from soundscape_gen.split.location import Location
 
 _MOST_CHARACTERS = 10_000
+# SoundMind's longest reference has 27,000.
+_MOST_ANSWER_CHARACTERS = 50_000
 
 
 class Cards(ABC):
@@ -19,6 +21,8 @@ class Cards(ABC):
     scripts: ClassVar[tuple[str, ...]] = ("answers.js",)
     noun: ClassVar[str] = "question"
     per_page: ClassVar[int] = 1_000
+    # A line of explanation for each figure and baseline, by its name.
+    glossary: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, location: Location) -> None:
         # None for a corpus on the Hub, since a page uses no network.
@@ -53,9 +57,16 @@ def facets_of(values: Mapping[str, object]) -> dict[str, list[str]]:
     return {name: [str(value)] for name, value in values.items() if value is not None}
 
 
-def shortened(text: str) -> str:
+def answer_text(text: str) -> dict[str, Any]:
+    return {
+        "text": shortened(text, _MOST_ANSWER_CHARACTERS),
+        "is_whole": len(text) <= _MOST_ANSWER_CHARACTERS,
+    }
+
+
+def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
     """A model caught in a loop writes megabytes. The end is kept too, since a verdict stands there."""
-    if (excess := len(text) - _MOST_CHARACTERS) <= 0:
+    if (excess := len(text) - most) <= 0:
         return text
-    half = _MOST_CHARACTERS // 2
+    half = most // 2
     return f"{text[:half]} [{excess:,} characters left out] {text[-half:]}"

@@ -1,7 +1,11 @@
 """Pages are tested in real Chromium, opened from their files."""
 
 import os
+import re
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -20,6 +24,23 @@ def browser():
         )
         yield browser.new_context(offline=True)
         browser.close()
+
+
+@pytest.fixture
+def served(browser):
+    """Open a page from `python -m http.server`, which answers no Range requests."""
+    with ExitStack() as stack:
+
+        def open_page(folder, name="index.html"):
+            command = [sys.executable, "-u", "-m", "http.server", "0", "--bind", "127.0.0.1", "-d", folder]
+            server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            stack.callback(server.terminate)
+            address = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
+            page = stack.enter_context(browser.browser.new_page())
+            page.goto(f"{address}/{name}")
+            return page
+
+        yield open_page
 
 
 @pytest.fixture

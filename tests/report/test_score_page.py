@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from soundscape_gen import compare, score
 from soundscape_gen.corpora.soundscape_bench.cards import word_differences
+from soundscape_gen.report.pages.model_names import short_names
 from tests.page_helpers import MARKUP, card, fits_a_phone, shown_ids, wait_until_heard
 from tests.scoring_helpers import lexical_score, sound, speech, write_jsonl, write_split
 
@@ -20,11 +21,26 @@ def by_clip(*replies):
     return {f"clip_{index:03d}": reply for index, reply in enumerate(replies)}
 
 
+def assert_all_is_explained(page):
+    """Each board, each baseline on one, and each figure in a table."""
+    for board in page.locator("#leaderboard figure").all():
+        expect(board.locator(".explanation")).to_be_visible()
+    ranked = page.locator("#leaderboard figure").first.locator("dt").all_text_contents()
+    baselines = {name[1:] for name in ranked if name.startswith("\N{EN DASH}")}
+    assert set(page.locator("#leaderboard .glossary b").all_text_contents()) == baselines
+    tables = '.table:is([aria-label="Figures"], [aria-label^="Standard figures"]) td:first-child'
+    assert set(page.locator(tables).all_text_contents()) <= set(
+        page.locator("#glossary b").all_text_contents()
+    )
+
+
 def test_real_predictions_show_the_commands_figures_and_the_worst_clip_first(cli, visit, shared_data, html):
     key, details = shared_data / "soundscape-bench", html.with_name("details.jsonl")
     inputs = ["--key", key, "--predictions", key / "predictions", "--embedder", "lexical"]
     result = json.loads(
-        cli("score", "soundscape-bench", *inputs, "--json", "--html", html, "--details", details).out
+        cli(
+            "score", "soundscape-bench", *inputs, "--json", "--standard", "--html", html, "--details", details
+        ).out
     )
     page = visit(html)
     low, high = result["reward_ci95"]
@@ -54,6 +70,7 @@ def test_real_predictions_show_the_commands_figures_and_the_worst_clip_first(cli
     ]
     assert (len(rewards), rewards) == (14, sorted(rewards))
     assert "no audio to play" in page.inner_text(".notice")
+    assert_all_is_explained(page)
     page.get_by_text("All figures").click()
     assert fits_a_phone(page)
 
@@ -75,6 +92,7 @@ def test_a_comparison_ranks_joins_and_marks_words(cli, visit, tmp_path, html):
         ["1exact", "2weak", "–fitted deaf baseline", "–deaf baseline"]
     )
     expect(page.locator("#leaderboard .note").first).to_contain_text("can't tell exact from weak")
+    expect(page.locator("#leaderboard .note").first).to_contain_text("so few clips (2)")
     clip = card(page, "clip_000")
     assert (clip.locator("del").all_text_contents(), clip.locator("ins").all_text_contents()) == (
         ["morning"],
@@ -93,6 +111,55 @@ def test_a_comparison_ranks_joins_and_marks_words(cli, visit, tmp_path, html):
     )
     page.get_by_label("Outcome for weak").select_option("missed events")
     assert shown_ids(page) == ["clip_000"]
+
+
+def test_each_board_has_its_own_ranks_and_long_names_stay_apart(visit, tmp_path, html):
+    keys = [[speech(0, 4, "good morning")], [sound(10, 12)], [speech(14, 18, "see you later")]]
+    stem = "a-lab/a-large-audio-model-tuned-on-soundscapes-step-"
+    models = {
+        f"{stem}1000": by_clip(*keys[:2], []),
+        f"{stem}2000": by_clip(*([*key, *[sound(n, n + 0.1) for n in range(5, 9)]] for key in keys)),
+    }
+    compare("soundscape-bench", write_split(tmp_path / "split", *keys), models, embedder="lexical", html=html)
+    page = visit(html)
+    boards = [board.locator("dt").all_text_contents() for board in page.locator("#leaderboard figure").all()]
+    careful_first, eager_first = [f"1{stem}1000", f"2{stem}2000"], [f"1{stem}2000", f"2{stem}1000"]
+    assert [board[:2] for board in boards] == [careful_first, eager_first, careful_first]
+    assert_all_is_explained(page)
+    lanes = card(page, "clip_000").locator(".name span")
+    assert lanes.all_text_contents()[:3] == ["Key", "a…1000", "a…2000"]
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 740})
+        for names in (page.locator(".board dt"), lanes):
+            assert names.evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {
+            "org/audio-model-7B-v1.5": "org…7…1.5",
+            "org/audio-model-7B-v2": "org…7…2",
+            "org/audio-model-72B": "org…72…",
+        },
+        {"org/audio-language-model": "org…", "org/audio-language-model-chat": "org…-chat", "mine": "mine"},
+        {"the-only-model-keeps-its-name": "the-only-model-keeps-its-name"},
+    ],
+)
+def test_short_names_keep_what_tells_them_apart(names):
+    assert short_names(list(names)) == names
+
+
+def test_a_kind_of_scene_without_events_shows_what_was_invented(visit, tmp_path, html):
+    key = write_split(tmp_path / "split", [sound(0, 4)], [])
+    kinds = by_clip(("yard", [0]), ("silence", []))
+    plans = [
+        {"clip_id": n, "measured": {"snr_db": snr}, "scene_kind": kind} for n, (kind, snr) in kinds.items()
+    ]
+    write_jsonl(key / "plans.jsonl", plans)
+    lexical_score(key, [[sound(0, 4)], [sound(0, 1), sound(5, 6)]], html=html)
+    chart = visit(html).locator("figure", has_text="By scene kind")
+    expect(chart.locator("dd").first).to_have_text("no key events; 2.00 invented per clip")
 
 
 def test_words_differ_as_wer_counts_them():
@@ -154,8 +221,20 @@ def test_wild_replies_stay_text_and_floods_are_counted(visit, tmp_path, html):
 def test_the_worst_clips_of_all_pages_come_first(visit, tmp_path, html):
     key = write_split(tmp_path / "split", *[[sound(0, 1)]] * 201)
     lexical_score(key, [[sound(0, 1)]] * 200 + [[]], html=html)
-    assert shown_ids(visit(html))[:2] == ["clip_200", "clip_000"]
-    assert shown_ids(visit(html.with_name("score_pages") / "page_2.html")) == ["clip_199"]
+    page = visit(html.with_name("score_pages") / "page_2.html")
+    assert shown_ids(page) == ["clip_199"]
+
+    def follow_link(name):
+        page.evaluate("name => location.hash = name", name)
+        card(page, name).locator(".timeline").wait_for()
+        expect(card(page, name)).to_be_in_viewport()
+
+    follow_link("clip_000")
+    assert shown_ids(page)[:2] == ["clip_200", "clip_000"]
+    assert page.locator(".contents a").all_text_contents() == ["Worst 1 to 200", "Worst 201"]
+    follow_link("clip_199")
+    page.evaluate("location.hash = 'clip_999'")
+    expect(page.get_by_text("names clip_999, but no such clip")).to_be_in_viewport()
 
 
 def test_soundmind_shows_each_items_answer(visit, shared_data, html):
@@ -173,8 +252,25 @@ def test_soundmind_shows_each_items_answer(visit, shared_data, html):
     page.select_option('[aria-label="Outcome"]', "unparsed")
     assert shown_ids(page) == [items[-1]["id"]]
     expect(page.locator(".card").first).to_contain_text("Who can say?")
+    assert_all_is_explained(page)
     assert f"{MARKUP} Answer:" in page.locator(".card").nth(1).text_content()
     assert page.locator("img").count() == 0
+
+
+def test_an_excerpt_is_whole_sentences_and_the_whole_text_is_whole(visit, tmp_path, html):
+    ending = (
+        f"It is not true that Mr. Li, who {'often and gladly ' * 20}walks, must run. Answer: not-entailed."
+    )
+    reference = "".join(f"Step {number} holds. " for number in range(1500)) + ending
+    key = write_jsonl(
+        tmp_path / "test.jsonl", [{"id": 1, "user_content": "Q", "answer": reference, "label": 0}]
+    )
+    score("soundmind", key, {1: "again " * 20_000}, html=html)
+    ours, theirs = visit(html).locator(".sides > div").all()
+    assert ours.locator(".prose").text_content() == f"… {ending}"
+    ours.get_by_text("The whole text").click()
+    expect(ours.locator("details .prose")).to_have_text(reference)
+    expect(theirs.locator("summary")).to_contain_text("too long to show whole")
 
 
 @pytest.mark.parametrize("corpus", ["iq2-qa", "aae-tts"])
@@ -193,6 +289,7 @@ def test_queries_show_the_reference_beside_each_answer(visit, tmp_path, html, co
     compare(corpus, key, {"half": {"A": other}, "whole": {"A": other, "B": reference}}, html=html)
     page = visit(html)
     assert shown_ids(page) == ["B", "A"]
+    assert_all_is_explained(page)
     expect(card(page, "B").locator(".question")).to_contain_text("Who said what?")
     expect(card(page, "B").locator(".sides > div")).to_contain_text(
         [reference, "halfunanswered", "wholescore 1.000"]

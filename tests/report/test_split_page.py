@@ -197,7 +197,8 @@ def test_it_reads_on_a_phone_and_in_the_dark(visit, split):
     for name, lane in zip(
         *(card(page, "clip_000").locator(s).all() for s in (".solo", ".lane")), strict=True
     ):
-        assert lane.bounding_box()["y"] - name.bounding_box()["y"] == 24
+        box = name.bounding_box()
+        assert (box["width"], box["height"], lane.bounding_box()["y"] - box["y"]) == (44, 44, 46)
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         for selector in ("h1", ".facts", ".brand"):
@@ -287,6 +288,7 @@ def test_a_large_split_is_paged_and_old_pages_go(visit, tmp_path):
     soundfile.write(tmp_path / "clips" / "clip_200.mp3", np.full(160_000, 0.1), 16_000)
     page = visit(write_report(tmp_path))
     assert (len(shown_ids(page)), bars(page, "Layer")) == (200, {"Sound events": 401})
+    expect(page.locator(".contents a").nth(1)).to_have_text("clip_200 to clip_399")
     page.locator("[rel=next]").first.click()
     page.locator(".play").click()
     wait_until_heard(page, ["clip_200.mp3"])
@@ -303,7 +305,7 @@ def test_hour_long_clips_open_zoomed_in_on_pages_that_stay_small(visit, tmp_path
     events = [speech(3.6 * n, 3.6 * n + 3, f"turn {n} " + "word " * 300) for n in range(1000)]
     keys = [{"clip_id": name, "duration": 3600, "events": events} for name in "abcd"]
     index = write_report(write_jsonl(tmp_path / "answers.jsonl", keys).parent)
-    assert [path.stat().st_size < 5e6 for path in (index, *tmp_path.glob("pages/*"))] == [True, True]
+    assert [path.stat().st_size < 5e6 for path in (index, *tmp_path.glob("pages/*.html"))] == [True, True]
     first = visit(index).locator(".event").first
     width = first.bounding_box()["width"]
     assert width > 20

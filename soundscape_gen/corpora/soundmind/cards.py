@@ -2,12 +2,22 @@
 
 from typing import Any
 
-from soundscape_gen.corpora.cards import Cards, facets_of, shortened
+from soundscape_gen.corpora.cards import Cards, answer_text, facets_of, shortened
 from soundscape_gen.corpora.soundmind.results import ItemVerdict
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES
 
+_GLOSSARY = {
+    "accuracy": "The share of questions with the right verdict. No answer, or no verdict, is wrong.",
+    "accuracy_without_contradicted": "Accuracy without the questions whose reference contradicts its label.",
+    "majority_baseline": "The accuracy of always giving the more common label.",
+    "wer": "Word errors of spoken answers, per word of the model's written ones. Lower is better.",
+    "majority baseline": "Hears nothing, and always gives the more common label.",
+}
+
 
 class VerdictCards(Cards):
+    glossary = _GLOSSARY
+
     def question(self, result: ItemVerdict) -> dict[str, Any]:
         item = result.item
         parts = {
@@ -25,7 +35,7 @@ class VerdictCards(Cards):
             | {"Reference": doubts},
             "audio": self.audio(item.question_file),
             "asked": {name: shortened(text or "") for name, text in asked.items()},
-            "reference": {"verdict": label, "text": shortened(item.answer)},
+            "reference": {"verdict": label, **answer_text(item.answer)},
         }
 
     def answer(self, result: ItemVerdict) -> dict[str, Any]:
@@ -34,5 +44,5 @@ class VerdictCards(Cards):
             "outcomes": [result.outcome],
             "outcome": result.outcome,
             "verdict": None if result.verdict is None else LABEL_NAMES[result.verdict],
-            "text": shortened(result.answer.given) if result.answer else "",
+            **answer_text(result.answer.given if result.answer else ""),
         }

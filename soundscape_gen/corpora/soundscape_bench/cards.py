@@ -7,6 +7,7 @@ from typing import Any
 from rapidfuzz.distance import Levenshtein
 
 from soundscape_gen.corpora.cards import Cards, shortened
+from soundscape_gen.corpora.soundscape_bench.glossary import GLOSSARY
 from soundscape_gen.corpora.soundscape_bench.reward import LOSSES, ClipResult, Match
 from soundscape_gen.corpora.timeline import drawn, key_facets
 from soundscape_gen.errors import counted
@@ -21,6 +22,7 @@ class MatchCards(Cards):
     scripts = ("player.js", "timeline.js", str(Path(__file__).absolute().with_name("matches.js")))
     noun = "clip"
     per_page = 200
+    glossary = GLOSSARY
     _clips = _silent = 0
 
     def item_id(self, result: ClipResult) -> str:

@@ -61,7 +61,7 @@ function drawMatches(card, head) {
     const heading = LAYER_NAMES[group] ?? "Unknown type";
     const rows = [
       { name: "Key", colour: KEY_COLOUR, events: within(card.key), gap: GROUP_GAP_PX, heading },
-      ...models.map(({ name, colour, events }) => ({ name, colour, events: within(events), gap: JOIN_GAP_PX })),
+      ...models.map(({ name, short, colour, events }) => ({ name, short, colour, events: within(events), gap: JOIN_GAP_PX })),
     ];
     return rows.some((lane) => lane.events.length) ? rows : [];
   });

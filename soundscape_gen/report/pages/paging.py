@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,6 +22,7 @@ Card = dict[str, Any]
 
 MOST_BYTES = 4_000_000
 _SIGNATURE = b'<meta name="generator" content="soundscape-gen'
+_COMMON_SCRIPTS = ("elements.js", "audio.js", "search.js", "list.js")
 _HERE = Path(__file__).parent
 
 
@@ -34,6 +36,8 @@ class View:
     # The order in which the cards come.
     first_order: str
     cards_per_page: int = 200
+    # Whether that order is by score, so that a page's first and last ids say nothing of those between.
+    is_ranked: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,32 @@ class Pages:
         """`draft` is from `staged_page`. `summary` is called after the last card, so one pass makes both."""
         batches = _batches(cards, self.view.cards_per_page)
         opening = next(batches)
-        contents = [opening.span]
+        ids = [opening.ids]
         for number, batch in enumerate(batches, start=2):
             self._write(draft, number, batch, {})
-            contents.append(batch.span)
-        links = [(self._link(1, number), span) for number, span in enumerate(contents, start=1)]
+            ids.append(batch.ids)
+        links = [(self._link(1, number), span) for number, span in enumerate(self._spans(ids), start=1)]
         self._write(draft, 1, opening, {**summary(), "contents": links})
+        if len(ids) > 1:
+            # It is a script because a page that is opened from its file may load no other data.
+            pages = [
+                [relative_url(self._path(n), self.later_folder), on] for n, on in enumerate(ids, start=1)
+            ]
+            self._save(
+                draft, self._ids_path, f"// {_SIGNATURE.decode()}\nconst PAGE_IDS = {json.dumps(pages)};\n"
+            )
+
+    @property
+    def _ids_path(self) -> Path:
+        return self.later_folder / "ids.js"
+
+    def _spans(self, ids: list[list[str]]) -> list[str]:
+        if not self.view.is_ranked:
+            return [" to ".join(dict.fromkeys(on[:1] + on[-1:])) for on in ids]
+        edges = pairwise(accumulate(map(len, ids), initial=0))
+        return [
+            f"Worst {' to '.join(f'{n:,}' for n in sorted({before + 1, last}))}" for before, last in edges
+        ]
 
     def _path(self, number: int) -> Path:
         return self.first if number == 1 else self.later_folder / f"page_{number}.html"
@@ -77,13 +101,17 @@ class Pages:
                 previous=self._link(number, number - 1) if number > 1 else None,
                 next=None if batch.is_last else self._link(number, number + 1),
                 audio_root=f"{relative_url(self.audio_folder, path.parent)}/" if self.audio_folder else "",
+                ids=relative_url(self._ids_path, path.parent),
                 cards=f"[{','.join(batch.cards)}]",
                 style=_static("page.css"),
-                script="\n".join(map(_static, ("elements.js", "list.js", *self.view.scripts))),
+                script="\n".join(map(_static, (*_COMMON_SCRIPTS, *self.view.scripts))),
             )
         )
+        self._save(draft, path, html)
+
+    def _save(self, draft: Path, path: Path, text: str) -> None:
         # A name from the command line or from JSON may hold half of a surrogate pair.
-        write_atomically(draft.parent / path.relative_to(self.first.parent), html.encode(errors="replace"))
+        write_atomically(draft.parent / path.relative_to(self.first.parent), text.encode(errors="replace"))
 
 
 def staged_page(path: Path, force: bool, inputs: Iterable[Path] = ()) -> AbstractContextManager[Path]:
@@ -111,10 +139,6 @@ class _Batch:
     ids: list[str]
     size: int = 0
     is_last: bool = True
-
-    @property
-    def span(self) -> str:
-        return " to ".join(dict.fromkeys(self.ids[:1] + self.ids[-1:]))
 
 
 def _batches(cards: Iterable[Card], most_cards: int) -> Iterator[_Batch]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from soundscape_gen.corpora.corpus import Corpus, ItemResult, OnItem
+from soundscape_gen.report.pages.model_names import short_names
 from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page, url
 from soundscape_gen.report.pages.score_summary import score_summary
 from soundscape_gen.scoring.comparison import Comparison
@@ -35,13 +36,21 @@ class ScorePage:
         corpus = result.corpus if isinstance(result, Score) else result.standings[0].score.corpus
         who = self._names[0] if len(self._names) == 1 else f"{len(self._names)} models"
         later = self._path.with_name(f"{self._path.stem}_pages")
-        view = View("score.html", self._cards.scripts, self._cards.noun, "Worst first", self._cards.per_page)
+        view = View(
+            "score.html",
+            self._cards.scripts,
+            self._cards.noun,
+            "Worst first",
+            self._cards.per_page,
+            is_ranked=True,
+        )
         pages = Pages(view, f"{who} on {corpus}", self._path, later, self._cards.audio_folder)
+        short = short_names(self._names)
         worst_first = sorted(self._totals, key=self._totals.__getitem__)
         pages.write(
             self._draft,
-            map(self._card, worst_first),
-            lambda: score_summary(result, self._names, self._cards.notes()),
+            (self._card(item_id, short) for item_id in worst_first),
+            lambda: score_summary(result, self._names, self._cards.notes(), self._cards.glossary),
         )
 
     def _add(self, result: ItemResult) -> None:
@@ -62,19 +71,19 @@ class ScorePage:
         self._spool.seek(offset)
         return json.loads(self._spool.readline())
 
-    def _card(self, item_id: str) -> Card:
+    def _card(self, item_id: str, short: Mapping[str, str]) -> Card:
         question, *answers = map(self._read, self._offsets[item_id])
         models = dict(zip(self._names, answers, strict=True))
         outcomes = {
-            f"Outcome for {name}" if len(models) > 1 else "Outcome": one.pop("outcomes")
+            f"Outcome for {short[name]}" if len(models) > 1 else "Outcome": one.pop("outcomes")
             for name, one in models.items()
         }
         return {
             **question,
             "audio": question["audio"] and url(question["audio"]),
             "facets": outcomes | question["facets"],
-            "order": _orders(models),
-            "models": [{"model": name, **answer} for name, answer in models.items()],
+            "order": _orders({short[name]: answer for name, answer in models.items()}),
+            "models": [{"model": name, "short": short[name], **answer} for name, answer in models.items()],
         }
 
 

@@ -1,17 +1,19 @@
 """The top of a score's page, for any corpus: leaderboard, losses, sweep, breakdowns and tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from soundscape_gen.errors import listing
 from soundscape_gen.report.pages.charts import axis
-from soundscape_gen.report.scores import result_heading, result_tables
+from soundscape_gen.report.pages.model_names import short_names
+from soundscape_gen.report.scores import pair_tables, result_heading, result_tables, standard_figures
 from soundscape_gen.scoring.comparison import SIGNIFICANCE, Comparison, Standing
 from soundscape_gen.scoring.score import Score
 
 _COLOURS = 8
 _WARNINGS_IN_VIEW = 3
+_FEW_SAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -22,16 +24,21 @@ class LeaderboardRow:
     colour: str
 
 
-def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[str]) -> dict[str, Any]:
+def score_summary(
+    result: Score | Comparison, names: Sequence[str], notes: list[str], glossary: Mapping[str, str]
+) -> dict[str, Any]:
     """`names` are the models' in the order given, which decides their colours."""
     standings = result.standings if isinstance(result, Comparison) else [Standing(names[0], 1, result)]
     colours = {name: f"var(--series-{number % _COLOURS})" for number, name in enumerate(names)}
-    rows = [
-        LeaderboardRow(s.name, s.rank, s.score, colours.get(s.name, "var(--baseline)")) for s in standings
-    ]
+    baselines = sorted(s.name for s in standings if not s.rank)
+    colours |= {name: f"var(--baseline-{number % 2})" for number, name in enumerate(baselines)}
+    rows = [LeaderboardRow(s.name, s.rank, s.score, colours[s.name]) for s in standings]
     models = [row for row in rows if row.rank]
     first = models[0].score
     totals = [(name.replace("_", " ").capitalize(), f"{count:,}") for name, count in first.counts.items()]
+    leading = result.ranked_by if isinstance(result, Comparison) else first.ranked_by[0]
+    boards = [_board(leading, rows, result)]
+    boards += [_board(name, _ranked(name, rows), result) for name in first.ranked_by if name != leading]
     return {
         "about": result_heading(first, {}),
         # The first count is the corpus's size. The others belong to one model.
@@ -40,7 +47,11 @@ def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[
         "more_warnings": result.warnings[_WARNINGS_IN_VIEW:],
         "rows": rows,
         "models": models,
-        "boards": [_board(figure, rows, result) for figure in first.ranked_by],
+        "boards": boards,
+        "glossary": glossary,
+        "baselines": baselines,
+        "figures": [*first.figures, *standard_figures(first)],
+        "pairs": list(pair_tables({row.name: row.score for row in rows})),
         "has_losses": "lost" in first.breakdowns,
         "sweeps": [_sweep(figure, rows) for figure in ("skill", "reward")] if first.sweep else [],
         "breakdowns": [chart for name in first.breakdowns if (chart := _breakdown(name, models))],
@@ -48,17 +59,38 @@ def score_summary(result: Score | Comparison, names: Sequence[str], notes: list[
     }
 
 
+def _ranked(figure: str, rows: Sequence[LeaderboardRow]) -> list[LeaderboardRow]:
+    """Best first by this figure. Equal figures share a rank, and a baseline has none."""
+
+    def value(row: LeaderboardRow) -> float:
+        return round(row.score.figures[figure] or 0, 12)
+
+    models = [value(row) for row in rows if row.rank]
+    return [
+        replace(row, rank=row.rank and 1 + sum(other > value(row) for other in models))
+        for row in sorted(rows, key=value, reverse=True)
+    ]
+
+
 def _board(figure: str, rows: Sequence[LeaderboardRow], result: Score | Comparison) -> dict[str, Any]:
     highest = max(max(row.score.figures[figure] or 0, *row.score.intervals[figure] or (0,)) for row in rows)
-    board = {"figure": figure, "ticks": axis(highest if len(rows) > 1 and highest > 0 else 1), "verdict": ""}
+    ticks = axis(highest if len(rows) > 1 and highest > 0 else 1)
+    board = {"figure": figure, "rows": rows, "ticks": ticks, "verdict": ""}
     if isinstance(result, Comparison) and (tests := [t for t in result.tests if t.figure == figure]):
-        models = {row.name for row in rows if row.rank}
-        alike = [f"{t.a} from {t.b}" for t in tests if not t.significant and models & {t.a, t.b}]
+        models = short_names([row.name for row in rows if row.rank])
+        alike = [
+            f"{models.get(t.a, t.a)} from {models.get(t.b, t.b)}"
+            for t in tests
+            if not t.significant and models.keys() & {t.a, t.b}
+        ]
         board["verdict"] = (
             f"Paired tests can't tell {listing(alike)}."
             if alike
             else f"Each model's differences are real (p under {SIGNIFICANCE} after Holm's correction)."
         )
+        if alike and (samples := len(rows[0].score.independent_parts)) < _FEW_SAMPLES:
+            unit = "scenes" if rows[0].score.scenes else next(iter(rows[0].score.counts))
+            board["verdict"] += f" With so few {unit} ({samples}), even a large lead may not pass."
     return board
 
 

@@ -3,12 +3,24 @@
 const MOST_CHARACTERS_SHOWN = 1200;
 const ENDING_CHARACTERS = 300;
 
+// A blank line, or a full stop after a word that is too long to be a title such as "Mrs.", and then a capital.
+const SENTENCE_BREAK = /\n\s*\n\s*|\s\p{Ll}{3,}["”)]?[.!?]["”)]?\s+(?=\p{Lu})|[。！？]/gu;
+
+// Its last whole sentences: an excerpt that began inside one could drop its "not". Without any, it is empty.
+function ending(text) {
+  const tail = text.trimEnd().slice(-MOST_CHARACTERS_SHOWN);
+  const starts = Array.from(tail.matchAll(SENTENCE_BREAK), (found) => found.index + found[0].length);
+  const start = starts.findLast((index) => tail.length - index >= ENDING_CHARACTERS) ?? starts[0] ?? tail.length;
+  return tail.slice(start).replace(/\n\s*\n/g, "\n");
+}
+
 // Of a long reply the end is shown, since that is where it comes to its answer.
-function prose(text) {
+function prose({ text, is_whole = true }) {
   const paragraph = (part) => html("p", { class: "prose", dir: "auto" }, part);
   if (text.length <= MOST_CHARACTERS_SHOWN) return paragraph(text);
-  const ending = text.slice(-ENDING_CHARACTERS).replace(/^\S{0,30}\s+/, "").replace(/\n\s*\n/g, "\n");
-  return [paragraph(`… ${ending}`), folded("The whole text", () => paragraph(text))];
+  const excerpt = ending(text);
+  const label = is_whole ? "The whole text" : "Its start and end (too long to show whole)";
+  return [excerpt && paragraph(`… ${excerpt}`), folded(label, () => paragraph(text))];
 }
 
 function answerSide(name, colour, answer) {
@@ -20,15 +32,18 @@ function answerSide(name, colour, answer) {
     answer.verdict && html("span", {}, answer.verdict),
     answer.figures ? html("span", {}, figureText(answer.figures)) : answer.outcome && html("span", { class: `tag ${tone}` }, answer.outcome),
   );
-  return html("div", {}, title, answer.text && prose(answer.text), answer.judgement && html("p", { class: "note" }, answer.judgement));
+  return html("div", {}, title, answer.text && prose(answer), answer.judgement && html("p", { class: "note" }, answer.judgement));
 }
 
 // The player is made only when it is asked for: a page may hold a thousand questions.
 function listen(card) {
   const onerror = ({ target }) => target.replaceWith(unplayable(card.audio));
   const onplay = ({ target }) => document.querySelectorAll("audio").forEach((other) => other === target || other.pause());
-  const attributes = { controls: "", autoplay: "", src: AUDIO_ROOT + card.audio, "aria-label": `Audio of ${card.id}` };
-  const node = folded("Listen", () => html("audio", { ...attributes, onerror, onplay }));
+  const node = folded("Listen", () => {
+    const audio = audioElement(card.audio, { controls: "", "aria-label": `Audio of ${card.id}`, onerror, onplay });
+    startPlaying(audio);
+    return audio;
+  });
   const stop = () => node.querySelector("audio")?.pause();
   node.addEventListener("toggle", () => node.open || stop());
   return { node, stop };
@@ -39,7 +54,7 @@ function drawAnswers(card) {
     html("p", { class: "question prose" }, html("span", { class: "muted" }, `${name} `), text),
   );
   const answers = card.models.map((answer, number) => answerSide(answer.model, modelColour(number), answer));
-  const sides = html("div", { class: "sides" }, answerSide("Reference", "var(--baseline)", card.reference), answers);
+  const sides = html("div", { class: "sides" }, answerSide("Reference", "var(--baseline-0)", card.reference), answers);
   const player = card.audio && listen(card);
   return { body: [...asked, player?.node, html("div", { class: "details" }, sides)], stop: player?.stop };
 }

@@ -1,29 +1,11 @@
 // The list of cards, with its search, filters and order.
 
-const AUDIO_ROOT = byId("list").dataset.audioRoot;
 const SLICE_MS = 30;
 const SETTLING_FRAMES = 5;
-// These hold numbers, paths and the page's own words, which a search should not find.
-const UNSEARCHED = new Set(["wave", "audio", "stems", "order", "note", "track", "model", "words", "sha256"]);
-
-const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
-
-function textsOf(value) {
-  if (typeof value === "string") return [value];
-  if (!value || typeof value !== "object") return [];
-  return Object.entries(value).flatMap(([name, inner]) => (UNSEARCHED.has(name) ? [] : textsOf(inner)));
-}
-
-const searchable = (value) => plain(textsOf(value).join("\n"));
-
-function unplayable(path) {
-  const text = `${AUDIO_ROOT}${path} can't be played. If the page or the audio was moved, write the page again.`;
-  return html("p", { class: "note", role: "alert" }, text);
-}
 
 function choice(label, options, onchange) {
   const nodes = options.map(([value, text]) => html("option", { value }, text));
-  return html("select", { "aria-label": label, onchange }, nodes);
+  return html("select", { "aria-label": label, autocomplete: "off", onchange }, nodes);
 }
 
 function facetChoices(cards, onchange) {
@@ -43,14 +25,27 @@ function facetChoices(cards, onchange) {
     });
 }
 
-// `draw(card, head)` returns the card's body, and may add to its head. It may also return `mark(words)`.
+const fragmentOf = (id) => `#${encodeURIComponent(id)}`;
+
+// The address of the page that holds a card, if any does. The list of all ids is loaded only for this.
+async function pageOf(id) {
+  const { ids } = byId("list").dataset;
+  if (!ids) return;
+  const isLoaded = () => typeof PAGE_IDS !== "undefined";
+  if (!isLoaded()) await new Promise((done) => document.head.append(html("script", { src: ids, onload: done, onerror: done })));
+  const page = isLoaded() && PAGE_IDS.find(([, held]) => held.includes(id));
+  return page && new URL(page[0], new URL(ids, location.href));
+}
+
+// `draw(card, head)` returns the card's body, and may add to its head. It may also return `mark(terms)`.
 function showCards(draw) {
   const list = byId("list");
   const search = byId("search");
   const cards = JSON.parse(byId("cards").textContent);
-  let words = [];
+  let terms = [];
+  let sortedBy;
   const rows = cards.map((card) => {
-    const title = html("h3", {}, html("a", { href: `#${encodeURIComponent(card.id)}`, tabindex: -1 }, card.id));
+    const title = html("h3", {}, html("a", { href: fragmentOf(card.id), tabindex: -1 }, card.id));
     const facts = html("p", { class: "facts" }, card.facts.map((fact) => html("span", {}, fact)));
     const head = html("div", { class: "head" }, title, facts);
     return { card, head, node: html("article", { class: "card", "data-id": card.id, "aria-label": card.id }, head) };
@@ -60,7 +55,7 @@ function showCards(draw) {
     if (row.drawn) return;
     row.drawn = draw(row.card, row.head);
     fill(row.node, {}, [row.card.note && html("p", { class: "note" }, row.card.note), row.drawn.body]);
-    if (words.length) row.drawn.mark?.(words);
+    if (terms.length) row.drawn.mark?.(terms);
   }
 
   // In slices, so that the first cards can be used before the last are drawn.
@@ -74,14 +69,14 @@ function showCards(draw) {
   }
 
   function filter() {
-    words = plain(search.value).split(/\s+/).filter(Boolean);
+    terms = searchTerms(search.value);
     let shown = 0;
     for (const row of rows) {
-      const found = words.every((word) => (row.text ??= searchable(row.card)).includes(word));
+      const found = terms.every((term) => term.test((row.text ??= searchable(row.card))));
       const chosen = facets.every(({ name, select }) => !select.value || row.card.facets[name]?.includes(select.value));
       row.node.hidden = !(found && chosen);
       if (row.node.hidden) row.drawn?.stop?.();
-      else row.drawn?.mark?.(words);
+      else row.drawn?.mark?.(terms);
       shown += !row.node.hidden;
     }
     const all = counted(rows.length, list.dataset.noun) + list.dataset.scope;
@@ -90,13 +85,54 @@ function showCards(draw) {
   }
 
   function sort() {
+    if (sortedBy === order.value) return;
+    sortedBy = order.value;
     const place = (row) => row.card.order[order.value] ?? Number.MAX_VALUE;
     list.append(...[...rows].sort((a, b) => place(a) - place(b)).map((row) => row.node));
   }
 
-  function showLinked() {
-    const linked = rows.findIndex((row) => `#${encodeURIComponent(row.card.id)}` === location.hash);
-    if (linked < 0) return;
+  // The choices are kept in the history, so that Back and Reload return to the same list.
+  function apply(url) {
+    history.replaceState(controls.map((control) => control.value), "", url);
+    sort();
+    filter();
+  }
+
+  // A new choice may hide the card that the address names, so the address drops it.
+  const choose = () => apply(location.href.split("#")[0]);
+
+  function clear() {
+    for (const control of controls) if (control !== order) control.value = "";
+  }
+
+  // A link leads to its card even past a filter. A step back leads to the filters as they were left.
+  function arrive() {
+    controls.forEach((control, number) => {
+      control.value = history.state?.[number] ?? control.value;
+      // The page may have been written again since, with other options.
+      if (control.selectedIndex < 0) control.selectedIndex = 0;
+    });
+    apply();
+    byId("unknown").hidden = true;
+    // Read as a query's value is, which leaves a stray "%" alone.
+    const id = new URLSearchParams(`id=${location.hash.slice(1).replace(/[&+]/g, encodeURIComponent)}`).get("id");
+    const linked = rows.findIndex((row) => row.card.id === id);
+    if (linked < 0) return id && !byId(id) && findElsewhere(id);
+    if (rows[linked].node.hidden) {
+      clear();
+      apply();
+    }
+    showCard(linked);
+  }
+
+  async function findElsewhere(id) {
+    const page = await pageOf(id);
+    if (page && page.pathname !== location.pathname) return location.replace(page + fragmentOf(id));
+    Object.assign(byId("unknown"), { hidden: false, textContent: `The link names ${id}, but no such ${list.dataset.noun} was found.` });
+    byId("list-heading").scrollIntoView();
+  }
+
+  function showCard(linked) {
     rows.slice(0, linked + 1).forEach(complete);
     // Cards take their true heights only once they are near the view, which moves the one that was aimed at.
     const aim = (frames) => {
@@ -106,14 +142,15 @@ function showCards(draw) {
     aim(SETTLING_FRAMES);
   }
 
-  const facets = facetChoices(cards, filter);
+  const facets = facetChoices(cards, choose);
   const orders = [list.dataset.firstOrder, ...new Set(cards.flatMap((card) => Object.keys(card.order)))];
-  const order = choice("Order", orders.map((name) => [name, name]), sort);
+  const order = choice("Order", orders.map((name) => [name, name]), choose);
   search.after(...facets.map(({ select }) => select), ...(orders.length > 1 ? [order] : []));
-  search.addEventListener("input", filter);
+  const controls = [search, order, ...facets.map(({ select }) => select)];
+  search.addEventListener("input", choose);
   byId("clear").addEventListener("click", () => {
-    for (const control of [search, ...facets.map(({ select }) => select)]) control.value = "";
-    filter();
+    clear();
+    choose();
     search.focus();
   });
   addEventListener("keydown", (press) => {
@@ -121,11 +158,9 @@ function showCards(draw) {
     press.preventDefault();
     search.focus();
   });
-  addEventListener("hashchange", showLinked);
+  addEventListener("popstate", arrive);
 
   list.setAttribute("aria-busy", "true");
-  sort();
-  filter();
+  arrive();
   completeAll();
-  showLinked();
 }

@@ -8,6 +8,7 @@ const MOST_DRIFT_S = 0.12;
 class Player {
   static current = null;
 
+  // `onChange` is given true where the listener has just chosen the time.
   constructor(card, onChange, onError) {
     this.stems = card.stems ?? [];
     this.onChange = onChange;
@@ -36,11 +37,12 @@ class Player {
   play(from = this.time, until = Infinity, stem = null) {
     Player.current?.pause();
     Player.current = this;
+    this.alone = stem;
     this.leader = stem ? this.#stem(stem) : this.mix;
     this.leader.currentTime = from;
     this.until = until;
-    // A file that can't be played is reported by its error event, and a quick pause is no fault.
-    this.leader.play().catch(() => {});
+    startPlaying(this.leader);
+    this.onChange(true);
     this.#animate();
   }
 
@@ -49,15 +51,19 @@ class Player {
     this.onChange();
   }
 
+  // A span that was paused goes on to its end. After that, the rest of the clip plays.
   toggle() {
     if (this.playing) this.pause();
-    else this.play(this.leader.ended ? 0 : this.time);
+    else if (this.leader.ended) this.play(0);
+    else if (this.until < Infinity && this.time < this.until) this.play(this.time, this.until, this.alone);
+    else this.play();
   }
 
   seek(time) {
     if (this.playing) return this.play(time);
     this.leader.currentTime = time;
-    this.onChange();
+    this.until = Infinity;
+    this.onChange(true);
   }
 
   // `tracks` is this.soloed or this.muted.
@@ -67,7 +73,7 @@ class Player {
   }
 
   #load(path) {
-    const audio = html("audio", { preload: "none", src: AUDIO_ROOT + path });
+    const audio = audioElement(path, { preload: "none" });
     audio.addEventListener("error", () => {
       this.pause();
       this.onError(path);
@@ -109,7 +115,7 @@ class Player {
     if (audio.error || time >= audio.duration - MOST_DRIFT_S) return;
     const isSettled = !audio.seeking && audio.readyState >= audio.HAVE_FUTURE_DATA;
     if (audio.paused || (isSettled && Math.abs(audio.currentTime - time) > MOST_DRIFT_S)) audio.currentTime = time;
-    if (audio.paused) audio.play().catch(() => {});
+    if (audio.paused) startPlaying(audio);
   }
 }
 

@@ -3,6 +3,7 @@
 const ROW_PX = 26;
 const BAR_PX = 22;
 const LANE_GAP_PX = 4;
+const LABELS_GAP_PX = 12;
 const WHOLE_UP_TO_S = 180;
 const FIRST_WINDOW_S = 60;
 const LEAST_WINDOW_S = 4;
@@ -61,14 +62,14 @@ function pauseMarks({ start, end, pauses = [] }) {
   return pauses.map(([from, to]) => html("i", { class: "pause", style: { left: share(from - start), width: share(to - from) } }));
 }
 
-// Each lane is {name, colour, events}, and may have `controls`, `gap` (pixels above it) and `heading`.
+// Each lane is {name, colour, events}, and may have `short` (for its name), `controls`, `gap` (pixels above it) and `heading`.
 class Timeline {
   constructor(card, head, lanes, describe) {
     this.card = card;
     this.duration = card.duration || 1;
     this.describe = describe;
     this.bars = new Map();
-    this.player = card.audio && new Player(card, () => this.#showTime(), (path) => this.#showError(path));
+    this.player = card.audio && new Player(card, (isChosen) => this.#showTime(isChosen), (path) => this.#showError(path));
     this.ruler = html("div", { class: "ruler", "aria-hidden": true });
     this.axis = html("div", { class: "axis" }, this.ruler, card.wave && waveform(card.wave, this.duration));
     this.playhead = html("div", { class: "playhead", hidden: "" });
@@ -78,8 +79,9 @@ class Timeline {
     this.rows = lanes.map((lane) => this.#addLane(lane)).filter((events) => events.length);
     this.sheet = html("div", { class: "sheet" }, this.axis, this.lanes, this.playhead);
     this.scroller = html("div", { class: "scroller", tabindex: -1 }, this.sheet);
-    this.details = html("div", { class: "details", "aria-live": "polite" });
-    this.node = html("div", {}, html("div", { class: "timeline" }, this.names, this.scroller), this.details, this.player?.node);
+    this.details = html("div", { class: "details labels", "aria-live": "polite" });
+    const hasControls = lanes.some((lane) => lane.controls);
+    this.node = html("div", {}, html("div", { class: hasControls ? "timeline with-controls" : "timeline" }, this.names, this.scroller), this.details, this.player?.node);
     if (this.rows.length) this.#makeTabStop(this.rows[0][0]);
     this.#addControls(head);
     this.#zoom(this.duration > WHOLE_UP_TO_S ? this.duration / FIRST_WINDOW_S : 1);
@@ -99,20 +101,21 @@ class Timeline {
     this.#makeTabStop(event);
     if (!this.selected.matches(":focus")) this.#reveal(event.start);
     this.details.replaceChildren(...this.describe(event));
+    this.#showWithLabels(this.selected);
     if (event.end > event.start && event.start < this.duration) this.player?.play(Math.max(0, event.start), event.end);
   }
 
   // A row of text about an event, whose time selects it.
-  line(event, { name, colour }, ...content) {
+  line(event, { name, short, colour }, ...content) {
     const start = button({ onclick: () => this.select(event) }, clock(Math.max(0, event.start)));
-    const who = html("span", { class: "swatch muted", style: { "--colour": colour } }, name);
+    const who = html("span", { class: "swatch muted", title: name, style: { "--colour": colour } }, short ?? name);
     return html("div", { class: "line" }, start, who, html("span", { dir: "auto" }, content));
   }
 
-  mark(words) {
+  mark(terms) {
     let first = Infinity;
     for (const [event, bar] of this.bars) {
-      const isFound = words.some((word) => (bar.text ??= searchable(event.fields)).includes(word));
+      const isFound = terms.some((term) => term.test((bar.text ??= searchable(event.fields))));
       bar.node.classList.toggle("found", isFound);
       if (isFound) first = Math.min(first, event.start);
     }
@@ -121,7 +124,7 @@ class Timeline {
 
   // What `showCards` takes.
   drawn(...more) {
-    return { body: [this.node, ...more], mark: (words) => this.mark(words), stop: () => this.player?.pause() };
+    return { body: [this.node, ...more], mark: (terms) => this.mark(terms), stop: () => this.player?.pause() };
   }
 
   #addLane(lane) {
@@ -153,7 +156,7 @@ class Timeline {
     const style = { "--colour": lane.colour, "--height": `${height}px`, "--gap": `${gap}px` };
     lane.node = html("div", { class: "lane", role: "group", "aria-label": lane.name, style }, nodes);
     const heading = lane.heading && html("b", {}, lane.heading);
-    this.names.append(html("div", { class: "name", style }, heading, html("span", { title: lane.name }, lane.name), lane.controls));
+    this.names.append(html("div", { class: "name", style }, heading, html("span", { title: lane.name }, lane.short ?? lane.name), lane.controls));
     this.lanes.append(lane.node);
     this.height += gap + height;
     return events;
@@ -185,7 +188,9 @@ class Timeline {
 
   #zoom(scale, keepPlace = false) {
     const { scroller } = this;
-    const middle = keepPlace && (scroller.scrollLeft + scroller.clientWidth / 2) / scroller.scrollWidth;
+    // The playhead stays where it is on the screen. If it is out of view, the middle does.
+    const x = keepPlace && (this.#isPlayheadInView() ? this.share * scroller.scrollWidth - scroller.scrollLeft : scroller.clientWidth / 2);
+    const share = keepPlace && (scroller.scrollLeft + x) / scroller.scrollWidth;
     this.scale = clamp(scale, 1, clamp(this.duration / LEAST_WINDOW_S, 1, MOST_ZOOM));
     this.sheet.style.width = `${100 * this.scale}%`;
     const least = this.duration / this.scale / (NARROW.matches ? 4 : 12);
@@ -193,7 +198,7 @@ class Timeline {
     const times = Array.from({ length: Math.ceil(this.duration / step - 0.5) }, (_, number) => number * step);
     const tick = (time) => html("span", { style: { left: `${(100 * time) / this.duration}%` } }, clock(time, step < 1 ? 1 : 0));
     this.ruler.replaceChildren(...times.map(tick));
-    if (keepPlace) scroller.scrollLeft = middle * scroller.scrollWidth - scroller.clientWidth / 2;
+    if (keepPlace) scroller.scrollLeft = share * scroller.scrollWidth - x;
   }
 
   // A clip is one stop for Tab, however many events it has. The arrows move within it.
@@ -221,21 +226,39 @@ class Timeline {
     press.preventDefault();
     this.#makeTabStop(moves[press.key]() ?? from);
     this.bars.get(this.tabStop).node.focus();
+    if (this.selected) this.#showWithLabels(this.bars.get(this.tabStop).node);
   }
 
-  #showTime() {
+  // The labels stick to the foot of the window, so the bar has to stand above them.
+  #showWithLabels(bar) {
+    const labels = this.details.getBoundingClientRect();
+    const foot = innerHeight - parseFloat(getComputedStyle(this.details).bottom);
+    const covered = bar.getBoundingClientRect().bottom + LABELS_GAP_PX + labels.height - foot;
+    if (covered > 0) scrollBy(0, covered);
+    else if (labels.top < 0) this.details.scrollIntoView({ block: "nearest" });
+  }
+
+  #isPlayheadInView() {
+    const { scrollLeft, scrollWidth, clientWidth } = this.scroller;
+    const x = this.share * scrollWidth - scrollLeft;
+    return !this.playhead.hidden && x >= -1 && x <= clientWidth + 1;
+  }
+
+  // The view follows the playhead, until the listener scrolls away from it.
+  #showTime(isChosen) {
     const { playing, time } = this.player;
     const share = Math.min(1, time / this.duration);
     const moved = share !== this.share;
+    const follows = isChosen || (moved && this.scale > 1 && this.#isPlayheadInView());
     this.share = share;
+    if (follows) this.#reveal(time);
     this.playButton.classList.toggle("playing", playing);
     this.playButton.setAttribute("aria-label", `${playing ? "Pause" : "Play"} ${this.card.id}`);
-    if (!moved || (!time && this.playhead.hidden)) return;
+    if (!isChosen && (!moved || this.playhead.hidden)) return;
     this.playhead.hidden = false;
     this.playhead.style.left = `min(${100 * share}%, 100% - 2px)`;
     this.time.textContent = `${clock(time)} / ${clock(this.duration)}`;
     this.axis.setAttribute("aria-valuenow", time.toFixed(0));
-    this.#reveal(time);
   }
 
   #reveal(time) {
