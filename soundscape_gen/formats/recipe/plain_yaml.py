@@ -12,8 +12,12 @@ MAX_BYTES = 2**20
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 
+# In Python, reading an hour's script takes a third as long as making its clip. PyYAML's wheels have libyaml.
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_QuickDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
-class _Loader(yaml.SafeLoader):
+
+class _Loader(_SafeLoader):  # type: ignore[misc]
     """Only true and false are booleans (`no` is Norwegian), and a date is text."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
@@ -43,6 +47,9 @@ def parse_yaml(text: bytes | str, where: str) -> tuple[Any, dict[str, int]]:
         _index(root, "", 0, lines, [MAX_VALUES], where)
         return loader.construct_document(root), lines
     except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead, and may meet its own limit first.
+        if "nesting depth" in str(error.problem):
+            raise _too_big(where) from error
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise SoundscapeError(f"{where}{line}: not valid YAML: {error.problem}.") from error
     except yaml.YAMLError as error:
@@ -54,7 +61,11 @@ def parse_yaml(text: bytes | str, where: str) -> tuple[Any, dict[str, int]]:
 
 
 def dump_yaml(data: Any) -> str:
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+    # libyaml breaks some lines elsewhere, and a recipe without a script must keep the bytes that it had.
+    dumper = _QuickDumper if isinstance(data, dict) and data.get("script") else yaml.SafeDumper
+    return yaml.dump(
+        data, Dumper=dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110
+    )
 
 
 def _check_size(text: str, where: str) -> None:
