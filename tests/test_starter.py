@@ -15,6 +15,7 @@ POOL = Path(str(files("soundscape_gen"))) / "starter"
 LANGUAGES = {"en", "de", "fr", "es", "nl", "zh"}
 REQUIRED_LABELS = {
     "speech": {"transcription", "language", "speaker", "gender"},
+    "replies": {"transcription", "language", "speaker", "gender"},
     "vocal_burst": {"vocal_burst"},
     "sound_event": {"description"},
     "music": {"description"},
@@ -22,6 +23,7 @@ REQUIRED_LABELS = {
 }
 DURATIONS_S = {
     "speech": (1.5, 7),
+    "replies": (0.4, 1.3),
     "vocal_burst": (0.2, 2),
     "sound_event": (0.1, 6),
     "music": (12, 20),
@@ -82,6 +84,11 @@ def test_a_speaker_has_one_gender_in_every_language():
     for row in rows("speech"):
         genders[row["speaker"]].add(row["gender"])
     assert [speaker for speaker, found in genders.items() if len(found) > 1] == []
+
+
+def test_each_english_voice_has_replies():
+    english = {(row["speaker"], row["gender"]) for row in rows("speech") if row["language"] == "en"}
+    assert {(row["speaker"], row["gender"]) for row in rows("replies")} == english
 
 
 def test_transcriptions_are_distinct_and_spell_numbers_out():

@@ -58,11 +58,13 @@ def units(text: str, language: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Print each misheard piece, then a table by language.")
     parser.add_argument("--model", default="openai/whisper-small")
-    listener = Listener(parser.parse_args().model)
+    parser.add_argument("--folder", choices=["speech", "replies"], default="speech")
+    args = parser.parse_args()
+    listener, folder = Listener(args.model), POOL / args.folder
     results: dict[str, list[tuple[str, str, bool]]] = defaultdict(list)
-    for line in (POOL / "speech" / "metadata.jsonl").read_text(encoding="utf-8").splitlines():
+    for line in (folder / "metadata.jsonl").read_text(encoding="utf-8").splitlines():
         row = json.loads(line)
-        language, heard = row["language"], listener.hear(POOL / "speech" / row["file_name"])
+        language, heard = row["language"], listener.hear(folder / row["file_name"])
         said, understood = units(row["transcription"], language), units(heard.text, language)
         results[language].append((said, understood, heard.language == language))
         if said != understood or heard.language != language:

@@ -42,14 +42,14 @@ class Kokoro:
         model = hf_hub_download(MODEL, "onnx/model.onnx", revision=REVISION)
         self._session = onnxruntime.InferenceSession(model, options)
 
-    def speak(self, phonemes: str, voice: str) -> Signal:
-        """Mono audio at 24 kHz."""
+    def speak(self, phonemes: str, voice: str, style: int | None = None) -> Signal:
+        """Mono audio at 24 kHz. With `style`, in the style of a sentence of so many phonemes."""
         if unknown := set(phonemes) - set(self._ids):
             raise ValueError(f"Kokoro has no {sorted(unknown)} for {phonemes!r}; add to NEAREST_SOUNDS")
         ids = [self._ids[symbol] for symbol in phonemes]
         inputs = {
             "input_ids": np.array([[0, *ids, 0]], dtype=np.int64),
-            "style": self._voices[voice][[len(ids)]].astype(np.float32),
+            "style": self._voices[voice][[style or len(ids)]].astype(np.float32),
             "speed": np.ones(1, dtype=np.float32),
         }
         return np.asarray(self._session.run(None, inputs)[0][0], dtype=np.float64)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.starter.dsp import limit
+from scripts.starter.dsp import Signal, limit
 from scripts.starter.kokoro import Kokoro
 from scripts.starter.phonemes import to_phonemes
 from scripts.starter.pieces import Piece, trim
@@ -24,19 +24,23 @@ ATTRIBUTION = (
 
 
 def pieces(kokoro: Kokoro) -> Iterator[Piece]:
-    spoken: Counter[str] = Counter()
+    count: Counter[str] = Counter()
     with SENTENCES.open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file, delimiter="\t"):
             language, voice, text = row["language"], row["voice"], row["text"]
-            spoken[language] += 1
-            labels = {
-                "transcription": text,
-                "language": language,
-                "speaker": f"kokoro-{voice}",
-                "gender": GENDERS[voice[1]],
-                "license": "Apache-2.0",
-                "attribution": ATTRIBUTION,
-            }
+            count[language] += 1
             audio = kokoro.speak(to_phonemes(text, language, voice), voice)
-            name, audio = f"{language}_{spoken[language]:02d}", trim(audio, within_db=48)
-            yield Piece(name, audio if name in UNLIMITED else limit(audio, CREST_DB), labels)
+            yield spoken(f"{language}_{count[language]:02d}", audio, text, language, voice)
+
+
+def spoken(name: str, audio: Signal, text: str, language: str, voice: str) -> Piece:
+    labels = {
+        "transcription": text,
+        "language": language,
+        "speaker": f"kokoro-{voice}",
+        "gender": GENDERS[voice[1]],
+        "license": "Apache-2.0",
+        "attribution": ATTRIBUTION,
+    }
+    audio = trim(audio, within_db=48)
+    return Piece(name, audio if name in UNLIMITED else limit(audio, CREST_DB), labels)
