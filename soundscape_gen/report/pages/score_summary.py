@@ -75,7 +75,7 @@ def _ranked(figure: str, rows: Sequence[LeaderboardRow]) -> list[LeaderboardRow]
 def _board(figure: str, rows: Sequence[LeaderboardRow], result: Score | Comparison) -> dict[str, Any]:
     highest = max(max(row.score.figures[figure] or 0, *row.score.intervals[figure] or (0,)) for row in rows)
     ticks = axis(highest if len(rows) > 1 and highest > 0 else 1)
-    board = {"figure": figure, "rows": rows, "ticks": ticks, "verdict": ""}
+    board: dict[str, Any] = {"figure": figure, "rows": rows, "ticks": ticks, "verdict": ""}
     if isinstance(result, Comparison) and (tests := [t for t in result.tests if t.figure == figure]):
         models = short_names([row.name for row in rows if row.rank])
         alike = [
