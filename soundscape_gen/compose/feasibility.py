@@ -178,9 +178,9 @@ def _check_speech(recipe: Recipe, lookup: PoolLookup) -> None:
             log.warning("%s", too_little)
     if unnamed := int((pool.index["speaker"][pool.rows("speech")] == NONE).sum()):
         log.warning(
-            "%s of speech name no speaker, and each counts as a speaker of its own. If some share a voice, "
+            "Pieces of speech that name no speaker: %s. Each counts as a new one. If some share a voice, "
             "add a `speaker` field: speaker_id and num_speakers will be wrong without it.",
-            counted(unnamed, "piece"),
+            f"{unnamed:,}",
         )
 
 

@@ -16,6 +16,7 @@ from soundscape_gen.paths import local_path
 from soundscape_gen.split.keys import CLIP_LIST, find_split, is_held_out
 from soundscape_gen.split.layout import CLIP_FILE, PAGE, TABLES
 from soundscape_gen.split.location import Location
+from soundscape_gen.split.source_locations import protected_sources
 
 Writer = Callable[[Clips, Path], None]
 
@@ -70,7 +71,8 @@ def export_split(
     if format == "hub":
         folder = local_path(split)
         _check_source(Location(folder), path)
-        with staged_folder(path, force=force, listed=hub.listed_in(path)) as draft:
+        inputs = protected_sources(folder, path, force)
+        with staged_folder(path, force=force, inputs=inputs, listed=hub.listed_in(path)) as draft:
             hub.write(folder, draft, answers)
         return path
     if format == "lhotse" and not path.name.endswith(lhotse.SUFFIXES):
@@ -81,17 +83,21 @@ def export_split(
     if key is not None or (format not in _OF_SPLITS and holds_predictions(location)):
         if path.resolve() == local_path(split).resolve():
             raise SoundscapeError(f"{path}: that holds the predictions. Export to another place.")
-        _check_source(location if key is None else Location.find(key), path)
+        location = location if key is None else Location.find(key)
+        _check_source(location, path)
+        inputs = [local_path(split)]
         source: AbstractContextManager[Clips] = predicted_clips(local_path(split), key)
     else:
         _check_source(location, path)
-        source = nullcontext(Clips.open(split))
+        inputs, source = [], nullcontext(Clips.open(split))
+    if isinstance(location.root, Path):
+        inputs += protected_sources(location.root, path, force)
     if format in _FOLDERS:
         write = _FOLDERS[format]
-        stage = staged_folder(path, force=force)
+        stage = staged_folder(path, force=force, inputs=inputs)
     else:
         write = partial(dcase.write, captions=True) if captions else _FILES[format]
-        stage = staged_file(path.resolve() if path.is_symlink() else path, force=force)
+        stage = staged_file(path.resolve() if path.is_symlink() else path, force=force, inputs=inputs)
     with source as clips, stage as draft:
         write(clips, draft)
     return path
@@ -104,9 +110,11 @@ def _export_parquet(
     named = [(name, local_path(split)) for name, split in pairs]
     if not named:
         raise SoundscapeError("Name the splits to export.")
+    inputs = []
     for _, folder in named:
         _check_source(Location(folder), path)
-    with staged_folder(path, force=force, inputs=[folder for _, folder in named]) as draft:
+        inputs += [folder, *protected_sources(folder, path, force)]
+    with staged_folder(path, force=force, inputs=inputs) as draft:
         parquet.write(named, draft, answers)
     return path
 

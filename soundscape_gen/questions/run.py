@@ -24,6 +24,7 @@ from soundscape_gen.questions.templates import TEMPLATES, Template
 from soundscape_gen.rng import Rng
 from soundscape_gen.split.layout import PLANS, read_plans
 from soundscape_gen.split.reader import finished_manifest, open_split
+from soundscape_gen.split.source_locations import protected_sources
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ def questions(
                 audio = manifest.layout.audio(plan_from_json(clip.plan, str(source / PLANS)))
                 yield write_debate(clip, of_clip, into, source, audio)
 
-    with staged_folder(folder, force=force) as draft:
+    with staged_folder(folder, force=force, inputs=protected_sources(source, folder, force)) as draft:
         into = draft / own_folder
         write_chunks(into / METADATA, (json_line(row).encode() for row in rows(into)))
         origin = {"format_version": 1, "name": manifest.name, "layout": layout, "seed": seed}

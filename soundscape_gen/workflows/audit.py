@@ -22,9 +22,9 @@ from soundscape_gen.pool.store import audio_checksum
 from soundscape_gen.sources.catalogue import Catalogue, row_audio
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.sources.source import PieceInfo
+from soundscape_gen.split.source_locations import source_files
+from soundscape_gen.workflows.fetch import by_origin, find_rows, reference_to
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
-from soundscape_gen.workflows.production import source_files
-from soundscape_gen.workflows.source_locations import by_origin, find_rows, reference_to
 
 log = logging.getLogger(__name__)
 

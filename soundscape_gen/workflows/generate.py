@@ -23,12 +23,12 @@ from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.lock import writable
 from soundscape_gen.split.manifest import SplitHeader
 from soundscape_gen.split.reader import Split
+from soundscape_gen.split.source_locations import remember, source_files
 from soundscape_gen.version import __version__
 from soundscape_gen.workflows.conversation import warn_of_missed_targets
 from soundscape_gen.workflows.engines import engine_named
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
-from soundscape_gen.workflows.production import Job, check_disk_space, produce, source_files
-from soundscape_gen.workflows.source_locations import remember
+from soundscape_gen.workflows.production import Job, check_disk_space, produce
 from soundscape_gen.workflows.stored_recipe import earlier_catalogue
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,8 @@ from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.memory import Pieces, by_source
 from soundscape_gen.split.identities import identities_of
-from soundscape_gen.workflows.source_locations import mirror_folder, restore
+from soundscape_gen.split.source_locations import mirror_folder
+from soundscape_gen.workflows.fetch import restore
 
 log = logging.getLogger(__name__)
 

@@ -4,10 +4,8 @@ import logging
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from soundscape_gen.compose.replanner import Replanner
 from soundscape_gen.errors import SoundscapeError, counted
@@ -18,8 +16,6 @@ from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
-from soundscape_gen.sources.catalogue import Catalogue
-from soundscape_gen.sources.folder import FolderSource
 from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import RUN, clip_files
 from soundscape_gen.workflows.audible import AudibleClips
@@ -134,21 +130,6 @@ def produce(job: Job, engine: Engine, progress: bool) -> None:
             _current.clear()
     if made < len(indexes):
         log.info("Kept %s that the folder already had.", counted(len(indexes) - made, "clip"))
-
-
-def source_files(catalogue: Catalogue) -> Iterator[Path]:
-    """The local sources' folders, and their tables, recordings and shards, which no output may replace."""
-    for name in catalogue.recipe.sources:
-        # A split can be rebuilt from the cache when its sources are gone.
-        with suppress(SoundscapeError):
-            storage = catalogue.open(name).storage
-            if not (folder := getattr(storage, "folder", None)):
-                continue
-            yield folder
-            if isinstance(storage, FolderSource):
-                yield from storage.files()
-            else:
-                yield from (folder / shard.name for shard in storage.shards())
 
 
 def check_disk_space(draft: Draft, samples: Sequence[Plan]) -> None:

@@ -16,9 +16,10 @@ from soundscape_gen.split.draft import Draft
 from soundscape_gen.split.layout import CORRECTIONS, RECIPE, read_plans
 from soundscape_gen.split.lock import writable
 from soundscape_gen.split.reader import Split, finished_manifest
+from soundscape_gen.split.source_locations import locate, remember, source_files
+from soundscape_gen.workflows.fetch import fetch, missing_from, pieces_of
 from soundscape_gen.workflows.generate import tool_versions
-from soundscape_gen.workflows.production import Job, check_disk_space, produce, source_files
-from soundscape_gen.workflows.source_locations import fetch, locate, missing_from, pieces_of, remember
+from soundscape_gen.workflows.production import Job, check_disk_space, produce
 
 
 def rebuild(

@@ -21,7 +21,8 @@ from soundscape_gen.split.lock import locked
 from soundscape_gen.split.planless import mirror_keys
 from soundscape_gen.split.reader import check_finished
 from soundscape_gen.split.rekey import Rekeyed, rekey_from_plans
-from soundscape_gen.workflows.source_locations import by_origin, find_rows, locate, pieces_of
+from soundscape_gen.split.source_locations import locate
+from soundscape_gen.workflows.fetch import by_origin, find_rows, pieces_of
 
 log = logging.getLogger(__name__)
 

@@ -28,10 +28,10 @@ from soundscape_gen.split.lock import writable
 from soundscape_gen.split.manifest import Manifest, Replacements, SplitHeader
 from soundscape_gen.split.reader import finished_manifest
 from soundscape_gen.split.shards import member_checksum
+from soundscape_gen.split.source_locations import locate, remember, source_files
 from soundscape_gen.workflows.generate import tool_versions
 from soundscape_gen.workflows.pools import pool_of
-from soundscape_gen.workflows.production import Job, audible_plans, produce, source_files
-from soundscape_gen.workflows.source_locations import locate, remember
+from soundscape_gen.workflows.production import Job, audible_plans, produce
 
 log = logging.getLogger(__name__)
 

@@ -26,6 +26,7 @@ from soundscape_gen.paths import local_path
 from soundscape_gen.scoring.comparison import Comparison, rank
 from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
+from soundscape_gen.split.source_locations import protected_sources
 from soundscape_gen.workflows import saved_results
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def score(
         )
     scoring = Scoring(embedder, embedder_prompt, seed, _judge(judge, endpoint, judge_parameters))
     keys = _part(load_corpus(corpus, key), types, words_only, [predictions] if answered_only else None)
-    inputs = _inputs(key, [predictions])
+    inputs = _inputs(key, [predictions], [details, html], force)
     if (
         details is not None
         and html is not None
@@ -141,7 +142,7 @@ def compare(
         words_only or "speech_scored_on" in method,
         unscored.values() if answered_only or "clips_scored" in method else None,
     )
-    with _page(html, keys, force, _inputs(key, unscored.values())) as page:
+    with _page(html, keys, force, _inputs(key, unscored.values(), [html], force)) as page:
         scores = {}
         for name, predictions in unscored.items():
             takers = [page.collector(name)] if page else []
@@ -210,8 +211,13 @@ def _part(
     return keys.part(types, words_only, answered_by)
 
 
-def _inputs(key: str | Path, predictions: Iterable[Predictions]) -> list[Path]:
-    return [local_path(one) for one in (key, *predictions) if not isinstance(one, Mapping)]
+def _inputs(
+    key: str | Path, predictions: Iterable[Predictions], outputs: Iterable[str | Path | None], force: bool
+) -> list[Path]:
+    inputs = [local_path(one) for one in (key, *predictions) if not isinstance(one, Mapping)]
+    for output in filter(None, outputs):
+        inputs += protected_sources(inputs[0], local_path(output), force)
+    return inputs
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from soundscape_gen.formats.recipe.load import RecipeLike, is_shipped, load_reci
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.split.layout import RECIPE
-from soundscape_gen.workflows.source_locations import locate
+from soundscape_gen.split.source_locations import locate
 
 log = logging.getLogger(__name__)
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 
@@ -45,6 +46,38 @@ def test_neither_the_recipe_nor_a_recording_is_ever_replaced(project, recipe, au
     with pytest.raises(SoundscapeError, match=f"{refused} is an input"):
         sg.generate(project / recipe, project, settings={"audio.format": audio}, force=True)
     assert contents(project) == before
+
+
+def test_commands_that_read_a_split_leave_its_sources_alone(project, tmp_path):
+    split = tmp_path / "split"
+    sg.generate({"clips": 1, "duration": 6, "sources": {"speech": {"folder": project}}}, split)
+    keys, before = split / "answers.jsonl", contents(project)
+    lexical = {"embedder": "lexical", "force": True}
+    for source in (project / "metadata.jsonl", project / "clips/clip_001.wav"):
+        for command in (
+            partial(sg.export_split, "rttm", split, source, force=True),
+            partial(sg.export_split, "rttm", keys, source, key=split, force=True),
+            partial(sg.score, "soundscape-bench", split, keys, html=source, **lexical),
+            partial(sg.score, "soundscape-bench", keys, keys, details=source, **lexical),
+            partial(sg.compare, "soundscape-bench", split, {"one": keys}, html=source, **lexical),
+        ):
+            with pytest.raises(SoundscapeError, match=f"{source.name} is an input"):
+                command()
+    assert contents(project) == before
+    mine = put(project, "notes.txt")
+    sg.export_split("rttm", split, project / "notes.txt", force=True)
+    assert (project / "notes.txt.1.bak").read_bytes() == mine["notes.txt"]
+
+
+def test_questions_leave_a_source_table_alone(project, tmp_path):
+    folder = project.rename(tmp_path / "iq2_qa")
+    rows = lines(folder / "metadata.jsonl")
+    write_lines(folder / "metadata.jsonl", [row | {"speaker": str(n)} for n, row in enumerate(rows)])
+    speech = {"speakers": {"uniform": [1, 2]}, "turns": 2}
+    recipe = {"clips": 6, "duration": 6, "speech": speech, "sources": {"speech": {"folder": folder}}}
+    sg.generate(recipe, tmp_path / "split")
+    with pytest.raises(SoundscapeError, match=r"metadata\.jsonl is an input"):
+        sg.questions(tmp_path / "split", tmp_path, layout="iq2-qa", force=True)
 
 
 @pytest.mark.parametrize("output", [".", "out"])

@@ -1,86 +1,24 @@
-"""Finding a split's pieces again. A split holds no paths, so the cache remembers where its sources were."""
+"""Reading a split's pieces from its sources again."""
 
 import logging
-import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import SoundscapeError, counted, listing
-from soundscape_gen.files import json_checksum
 from soundscape_gen.formats.plan import Derivation, PieceRef
-from soundscape_gen.formats.recipe.load import PathLike, layer_folders, load_recipe
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.parallel import Workers, progress_bar
-from soundscape_gen.paths import local_path
-from soundscape_gen.pool import cache
 from soundscape_gen.pool.build import at_commits
 from soundscape_gen.pool.derive import by_file, restore_pieces
 from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.catalogue import Catalogue, OpenSource, row_audio
-from soundscape_gen.sources.memory import Pieces, by_source
 from soundscape_gen.sources.source import DropError, PieceInfo, RawAudio, Row, Shard
-from soundscape_gen.split.layout import MANIFEST, RECIPE, read_plans
-from soundscape_gen.split.manifest import read_manifest
+from soundscape_gen.split.layout import RECIPE, read_plans
 
 log = logging.getLogger(__name__)
-
-# As release 0.1 named it.
-_NOTES_FOLDER = "whereabouts"
-
-
-def remember(split: Path, fingerprint: str | None, catalogue: Catalogue) -> None:
-    folders = {name: source.folder for name, source in catalogue.recipe.sources.items() if source.folder}
-    note: dict[str, Any] = {"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)}
-    if excluded := list(catalogue.recipe.exclude):
-        note["exclude"] = excluded
-    for name in _note_names(split, fingerprint):
-        if _read_note(name) != note:
-            try:
-                cache.write_record(name, note)
-            except OSError as error:
-                log.warning(
-                    "%s: %s. The cache can't note where the sources are: later commands may need --sources.",
-                    error.filename,
-                    error.strerror,
-                )
-                return
-
-
-def mirror_folder(mirror: PathLike | None) -> Path | None:
-    if mirror is not None and not local_path(mirror).is_dir():
-        raise SoundscapeError(f"--mirror {os.fspath(mirror)}: no such folder.")
-    return None if mirror is None else local_path(mirror).absolute()
-
-
-def locate(
-    split: Path, sources: PathLike | None, mirror: PathLike | None, pieces: Pieces | None = None
-) -> Catalogue:
-    """The split's sources: where the flags say, or where they last were, or as its recipe has them."""
-    if not (split / RECIPE).is_file():
-        raise SoundscapeError(f"{split}: it has no {RECIPE}, which names its sources.")
-    recipe = load_recipe(split / RECIPE)
-    fingerprint = read_manifest(split).pool_fingerprint if (split / MANIFEST).is_file() else None
-    cache.remove_temporary_files()
-    note = _recall(split, fingerprint) or {"folders": {}, "mirror": None}
-    settings = recipe.written()
-    for name, source in settings["sources"].items():
-        if "folder" in source and sources is not None:
-            places = [local_path(sources) / name, local_path(sources) / Path(source["folder"]).name]
-            usual = layer_folders(local_path(sources)).get(recipe.layer_of(name), places[0])
-            source["folder"] = next((place for place in places if place.is_dir()), usual)
-        elif "folder" in source:
-            source["folder"] = note["folders"].get(name, source["folder"])
-    # The recipe has only their names, as if they lay beside the split.
-    noted = {Path(path).name: path for path in note.get("exclude") or () if Path(path).is_dir()}
-    settings["exclude"] = [noted.get(Path(path).name, path) for path in recipe.exclude]
-    if mirror is None and note["mirror"] and Path(note["mirror"]).is_dir():
-        mirror = note["mirror"]
-    return Catalogue(load_recipe(settings), mirror_folder(mirror), by_source(pieces or []))
 
 
 def pieces_of(split: Path) -> tuple[dict[str, PieceRef], Store | None]:
@@ -188,29 +126,3 @@ def missing_from(store: Store | None, used: Mapping[str, PieceRef]) -> list[Piec
             "The cache has a damaged copy of %s: %s.", counted(len(damaged), "piece"), listing(damaged)
         )
     return missing
-
-
-def _recall(split: Path, fingerprint: str | None) -> dict[str, Any] | None:
-    """The nearer of a split's two notes. A damaged one is replaced by the other."""
-    notes = {name: _read_note(name) for name in _note_names(split, fingerprint)}
-    note = next(filter(None, notes.values()), None)
-    for name, found in notes.items():
-        if note and found == {}:
-            with suppress(OSError):
-                cache.write_record(name, note)
-    return note
-
-
-def _read_note(name: str) -> dict[str, Any] | None:
-    """None if there is none, and empty if it is damaged."""
-    try:
-        return cache.read_record(name)
-    except cache.DamageError as error:
-        log.warning("%s, and is not used. It noted where a split's sources are.", error)
-        return {}
-
-
-def _note_names(split: Path, fingerprint: str | None) -> list[str]:
-    """One for this very folder; and one for its pool, which serves after the split has moved."""
-    names = [[fingerprint, str(split.resolve())], [fingerprint]] if fingerprint else []
-    return [f"{_NOTES_FOLDER}/{json_checksum(name)[:32]}.json" for name in names]

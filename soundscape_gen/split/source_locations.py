@@ -1,0 +1,127 @@
+"""Where a split's sources are. A split holds no paths, so the cache remembers them."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.files import json_checksum
+from soundscape_gen.formats.recipe.load import PathLike, layer_folders, load_recipe
+from soundscape_gen.paths import local_path
+from soundscape_gen.pool import cache
+from soundscape_gen.sources.catalogue import Catalogue
+from soundscape_gen.sources.folder import FolderSource
+from soundscape_gen.sources.memory import Pieces, by_source
+from soundscape_gen.split.layout import MANIFEST, RECIPE
+from soundscape_gen.split.manifest import read_manifest
+
+log = logging.getLogger(__name__)
+
+# As release 0.1 named it.
+_NOTES_FOLDER = "whereabouts"
+
+
+def remember(split: Path, fingerprint: str | None, catalogue: Catalogue) -> None:
+    folders = {name: source.folder for name, source in catalogue.recipe.sources.items() if source.folder}
+    note: dict[str, Any] = {"folders": folders, "mirror": catalogue.mirror and str(catalogue.mirror)}
+    if excluded := list(catalogue.recipe.exclude):
+        note["exclude"] = excluded
+    for name in _note_names(split, fingerprint):
+        if _read_note(name) != note:
+            try:
+                cache.write_record(name, note)
+            except OSError as error:
+                log.warning(
+                    "%s: %s. The cache can't note where the sources are: later commands may need --sources.",
+                    error.filename,
+                    error.strerror,
+                )
+                return
+
+
+def mirror_folder(mirror: PathLike | None) -> Path | None:
+    if mirror is not None and not local_path(mirror).is_dir():
+        raise SoundscapeError(f"--mirror {os.fspath(mirror)}: no such folder.")
+    return None if mirror is None else local_path(mirror).absolute()
+
+
+def locate(
+    split: Path, sources: PathLike | None, mirror: PathLike | None, pieces: Pieces | None = None
+) -> Catalogue:
+    """The split's sources: where the flags say, or where they last were, or as its recipe has them."""
+    if not (split / RECIPE).is_file():
+        raise SoundscapeError(f"{split}: it has no {RECIPE}, which names its sources.")
+    recipe = load_recipe(split / RECIPE)
+    fingerprint = read_manifest(split).pool_fingerprint if (split / MANIFEST).is_file() else None
+    cache.remove_temporary_files()
+    note = _recall(split, fingerprint) or {"folders": {}, "mirror": None}
+    settings = recipe.written()
+    for name, source in settings["sources"].items():
+        if "folder" in source and sources is not None:
+            places = [local_path(sources) / name, local_path(sources) / Path(source["folder"]).name]
+            usual = layer_folders(local_path(sources)).get(recipe.layer_of(name), places[0])
+            source["folder"] = next((place for place in places if place.is_dir()), usual)
+        elif "folder" in source:
+            source["folder"] = note["folders"].get(name, source["folder"])
+    # The recipe has only their names, as if they lay beside the split.
+    noted = {Path(path).name: path for path in note.get("exclude") or () if Path(path).is_dir()}
+    settings["exclude"] = [noted.get(Path(path).name, path) for path in recipe.exclude]
+    if mirror is None and note["mirror"] and Path(note["mirror"]).is_dir():
+        mirror = note["mirror"]
+    return Catalogue(load_recipe(settings), mirror_folder(mirror), by_source(pieces or []))
+
+
+def source_files(catalogue: Catalogue) -> Iterator[Path]:
+    """The local sources' folders, and their tables, recordings and shards, which no output may replace."""
+    for name, config in catalogue.recipe.sources.items():
+        if not (config.folder or catalogue.mirror):
+            continue
+        # A split can be rebuilt from the cache when its sources are gone.
+        with suppress(SoundscapeError):
+            storage = catalogue.open(name).storage
+            if not (folder := getattr(storage, "folder", None)):
+                continue
+            yield folder
+            if isinstance(storage, FolderSource):
+                yield from storage.files()
+            else:
+                yield from (folder / shard.name for shard in storage.shards())
+
+
+def protected_sources(split: Path, output: Path, force: bool) -> list[Path]:
+    """The files that a split was made from, if `force` could move one of them out of the output's way."""
+    if force and output.exists():
+        # What is read needn't be a split of ours, and then it has no sources.
+        with suppress(SoundscapeError):
+            folder = split if split.is_dir() else split.parent
+            return [path for path in source_files(locate(folder, None, None)) if not path.is_dir()]
+    return []
+
+
+def _recall(split: Path, fingerprint: str | None) -> dict[str, Any] | None:
+    """The nearer of a split's two notes. A damaged one is replaced by the other."""
+    notes = {name: _read_note(name) for name in _note_names(split, fingerprint)}
+    note = next(filter(None, notes.values()), None)
+    for name, found in notes.items():
+        if note and found == {}:
+            with suppress(OSError):
+                cache.write_record(name, note)
+    return note
+
+
+def _read_note(name: str) -> dict[str, Any] | None:
+    """None if there is none, and empty if it is damaged."""
+    try:
+        return cache.read_record(name)
+    except cache.DamageError as error:
+        log.warning("%s, and is not used. It noted where a split's sources are.", error)
+        return {}
+
+
+def _note_names(split: Path, fingerprint: str | None) -> list[str]:
+    """One for this very folder; and one for its pool, which serves after the split has moved."""
+    names = [[fingerprint, str(split.resolve())], [fingerprint]] if fingerprint else []
+    return [f"{_NOTES_FOLDER}/{json_checksum(name)[:32]}.json" for name in names]
