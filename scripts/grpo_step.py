@@ -10,8 +10,13 @@ from trl import GRPOConfig, GRPOTrainer
 
 import soundscape_gen as sg
 
-# So small a model writes no JSON unless it is begun for it. It goes on from here.
-OPENING = '[{"type": "sound_event", "start_time": 0, "end_time": 5, "description": "The sound of'
+# A model that listens gets sg.prompt("soundscape-bench"). This one writes JSON only after an example.
+EXAMPLE = '[{"type":"sound_event","start_time":1,"end_time":6,"description":"A dog barks"}]'
+PROMPT = [
+    {"role": "user", "content": "List a sound as JSON."},
+    {"role": "assistant", "content": EXAMPLE},
+    {"role": "user", "content": "List another sound in the same JSON format."},
+]
 
 
 def main() -> None:
@@ -21,32 +26,25 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     arguments = parser.parse_args()
 
-    def ask(row):
-        text = sg.prompt("soundscape-bench", duration_s=row["duration"])
-        return {"prompt": [{"role": "user", "content": text}, {"role": "assistant", "content": OPENING}]}
-
     reward = sg.trl_reward(arguments.split, embedder=arguments.embedder)
-
-    def skill(completions, **columns):
-        replies = [OPENING + messages[-1]["content"] for messages in completions]
-        return reward(completions=replies, **columns)
-
-    dataset = sg.load_corpus("soundscape-bench", arguments.split).to_dataset().map(ask)
+    keys = sg.load_corpus("soundscape-bench", arguments.split).to_dataset()
+    dataset = keys.map(lambda key: {"prompt": PROMPT})
     with tempfile.TemporaryDirectory() as folder:
         config = GRPOConfig(
             folder,
             max_steps=1,
             num_generations=4,
             per_device_train_batch_size=4,
-            max_completion_length=12,
+            max_completion_length=36,
+            temperature=0.7,
             use_cpu=True,
             bf16=False,
-            gradient_checkpointing=False,
             logging_steps=1,
+            log_completions=True,
             save_strategy="no",
             report_to="none",
         )
-        GRPOTrainer(arguments.model, skill, config, train_dataset=dataset).train()
+        GRPOTrainer(arguments.model, reward, config, train_dataset=dataset).train()
 
 
 if __name__ == "__main__":
