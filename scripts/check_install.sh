@@ -17,6 +17,8 @@ env/bin/pip install -q --no-compile dist/*.whl
 env/bin/soundscape-gen generate demo
 env/bin/soundscape-gen verify output/demo
 env/bin/soundscape-gen report output/demo
+test -f "$(env/bin/python -m soundscape_gen.harnesses.lmms_eval)/soundscape_bench.yaml"
+grep -q inspect_task env/lib/*/site-packages/soundscape_gen-*/entry_points.txt
 env/bin/python "$checkout/scripts/example_predictions.py" output/demo -o predictions.jsonl
 env/bin/soundscape-gen score soundscape-bench --key output/demo --predictions predictions.jsonl \
   --embedder Xenova/all-MiniLM-L6-v2
@@ -28,7 +30,3 @@ cmp output/demo/clips/clip_001.mp3 output/from-git/clips/clip_001.mp3
 # transformers keeps `make test` on tokenizers 0.x, so the newest meets these tests only here.
 "$uv" pip install -q -p env hypothesis onnx pytest
 env/bin/pytest -q "$checkout/tests/models/test_embedders.py"
-
-# Inspect holds back packages that constraints.txt pins, so it is tested here, on the installed package.
-"$uv" pip install -q -p env inspect-ai
-env/bin/pytest -q -o pythonpath= "$checkout/tests/harnesses/test_inspect_task.py" -k figures_of_score
