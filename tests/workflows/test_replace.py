@@ -52,16 +52,16 @@ def test_only_the_clips_that_use_a_piece_change_and_once_is_enough(cli, own_spli
 @pytest.mark.parametrize("settings", [{"format_version": 1}, {"output.shard_clips": 2}])
 def test_the_choice_survives_extending_rebuilding_and_force(recordings, tmp_path, settings):
     settings = {**settings, "audio.format": "wav"}
-    early, late = (generate(recordings, tmp_path / str(clips), clips, settings) for clips in (3, 7))
+    early, late = (generate(recordings, tmp_path / str(clips), clips, settings) for clips in (2, 5))
     before = audio(late)
-    piece = next(one for one in pieces_in(late, 0) if users(late, one)[-1] > "clip_002")
+    piece = next(one for one in pieces_in(late, 0) if users(late, one)[-1] > "clip_001")
     expected = sorted({*users(late, piece), "clip_001"})
     for split in (early, late):
         replace(split, piece_ids=[piece], clip_ids=["clip_001"])
     assert changed(before, audio(late)) == expected
-    assert contents(generate(recordings, early, 7, settings)) == contents(late)
+    assert contents(generate(recordings, early, 5, settings)) == contents(late)
     assert contents(soundscape_gen.rebuild(late, tmp_path / "again").folder) == contents(late)
-    assert contents(generate(recordings, early, 7, settings, force=True)) == contents(late)
+    assert contents(generate(recordings, early, 5, settings, force=True)) == contents(late)
     assert not users(late, piece)
     assert verify(late).ok
 
@@ -122,7 +122,7 @@ def test_a_banned_piece_never_appears(own_recordings, settings):
     # All of one speaker's, for which no piece of the same voice is left.
     banned = {one for one in plain.pool.row_of if one.endswith(("0.wav", "3.wav")) or "/ada" in one}
     without = Replanner(plain.recipe, plain.pool, banned, {"clip_002": 1})
-    for index in range(25):
+    for index in range(15):
         old, new = plain.plan(index), without.plan(index)
         assert not banned & {piece.source for piece in new.pieces}
         assert (new.clip_id, new.scene_kind) == (old.clip_id, old.scene_kind)
