@@ -14,7 +14,7 @@ from tests.recordings import generate, lines, write_layer, write_lines
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE_PAGES = ["harnesses.md", "python.md", "scoring.md"]
-NEED_AN_EXTRA = ["caption_pool", "build_corpus"]
+NEED_AN_EXTRA = ["caption_pool", "build_corpus", "collate"]
 
 
 def blocks(page, language):
@@ -64,6 +64,13 @@ def test_the_reward_example_runs(tmp_path, monkeypatch):
     [example] = blocks(ROOT / "docs/harnesses.md", "python")
     exec(example, names := {})
     assert names["text"].endswith("8.0 seconds long.")
+
+
+def test_the_batching_example_runs():
+    pytest.importorskip("torch", reason="it needs the [models] extra")
+    names = {"sg": soundscape_gen, "clips": soundscape_gen.stream("demo", clips=2)}
+    exec(example_with("collate"), names)
+    assert [key["clip_id"] for key in names["batch"]["key"]] == ["clip_000", "clip_001"]
 
 
 def test_the_captioning_example_runs(tmp_path, monkeypatch, capsys, empty_cache):
