@@ -1,6 +1,6 @@
 """How true a piece's bounds are, where the truth is known: clean pieces placed in real backgrounds.
 
-    python -m benchmarks.bounds [--tuning]
+    python -m benchmarks.bounds [--tuning] [--seed S]
 
 Tune on `--tuning`: fold 1 of ESC-10, and every other piece. Without the flag it runs on the rest, of which
 docs/bounds.md says how far it is held out. The baseline is format 1's rule: all within 40 dB of the peak.
@@ -11,6 +11,7 @@ import csv
 import json
 import time
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from soundscape_gen.audio.activity import find_activity
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.envelope import audible_bounds, envelope
 from soundscape_gen.audio.looping import looped
+from soundscape_gen.pool.derive import LONGEST_PAUSE
 
 RATE, FRAME, THRESHOLD_DB = 16_000, 160, 40
 EVEN = ("rain", "helicopter")
@@ -79,8 +81,8 @@ def iou(one, other):
     return max(0, shared) / (max(one[1], other[1]) - min(one[0], other[0]))
 
 
-def trials(pieces, backgrounds, repeats, **levels):
-    rng = np.random.default_rng(0)
+def trials(pieces, backgrounds, repeats, seed, **levels):
+    rng = np.random.default_rng(seed)
     for piece in pieces * repeats:
         yield placed(piece, backgrounds[rng.integers(len(backgrounds))], rng, **levels)
 
@@ -102,10 +104,63 @@ def cuts_speech(mix, truth, piece):
     return ((loud < first) | (loud >= end)).sum() > 5
 
 
+def digits_by_speaker():
+    by_speaker = defaultdict(list)
+    with (DATA / "digits/metadata.csv").open() as table:
+        for row in csv.DictReader(table):
+            word = trimmed(DATA / "digits" / row["file_name"])
+            by_speaker[row["speaker"]].append(np.pad(word, (0, -len(word) % FRAME)))
+    return list(by_speaker.values())
+
+
+def spoken_number(words, rng, quieter_db):
+    """Up to six words, with pauses of up to 1.5 s, and each word's loud frames. One word is turned down."""
+    count, parts, loud = rng.integers(1, 7), [], []
+    quiet = rng.integers(count)
+    for place in range(count):
+        word = words[rng.integers(len(words))] * np.float32(10 ** (-quieter_db / 20) if place == quiet else 1)
+        parts.append(np.zeros(rng.integers(5, 150) * FRAME * bool(place), np.float32))
+        frames = envelope(word, FRAME)
+        loud.append(sum(map(len, parts)) // FRAME + np.flatnonzero(frames > frames.max() / 10))
+        parts.append(word)
+    return np.concatenate(parts), loud
+
+
+def kept_frames(mix):
+    """Those of its segments, and of the pauses that are too short to be shortened."""
+    segments = find_activity(mix, RATE, "speech", THRESHOLD_DB).segments
+    pauses = [(end, start) for (_, end), (start, _) in pairwise(segments) if start - end <= LONGEST_PAUSE]
+    return np.concatenate([np.arange(*span) for span in (*segments, *pauses)])
+
+
+def held_out_speech(even, uneven, seed):
+    """On speech that played no part in the method. A word is lost if a fifth of its loud frames are cut."""
+    speakers = digits_by_speaker()
+    for where, backgrounds, levels, quieter_db in (
+        ("rain and helicopters", even, (20, 32), 0),
+        ("rain and helicopters, 10-20 dB under", even, (10, 20), 0),
+        ("fire, waves and chainsaws", uneven, (20, 32), 0),
+        ("rain and helicopters, one word 15 dB down", even, (20, 32), 15),
+        ("rain and helicopters, 10-20 dB under, one word 15 dB down", even, (10, 20), 15),
+        ("fire, waves and chainsaws, one word 15 dB down", uneven, (20, 32), 15),
+    ):
+        rng, figures, lost = np.random.default_rng(seed), [], []
+        for words in speakers * 15:
+            piece, loud = spoken_number(words, rng, quieter_db)
+            mix, truth = placed(piece, backgrounds[rng.integers(len(backgrounds))], rng, levels)
+            figures.append([iou(rule(mix, "speech"), truth) for rule in (format_2, format_1)])
+            kept = kept_frames(mix)
+            lost += [np.isin(frames + truth[0], kept).mean() < 0.8 for frames in loud]
+        compare(f"IoU of digits in {where}", figures)
+        report("  words lost", f"{sum(lost)} of {len(lost)}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true")
-    tuning = parser.parse_args().tuning
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    tuning, seed = arguments.tuning, arguments.seed
     fields = field_recordings(tuning)
     sounds = clean_pieces("sound_event", tuning) + clean_pieces("vocal_burst", tuning)
     speech = clean_pieces("speech", tuning)
@@ -122,7 +177,7 @@ def main():
         ):
             figures = [
                 [iou(rule(mix, target), truth) for rule in (format_2, format_1)]
-                for mix, truth in trials(pieces, backgrounds, repeats, under_db=levels)
+                for mix, truth in trials(pieces, backgrounds, repeats, seed, under_db=levels)
             ]
             compare(f"IoU of {name} in {where}", figures, wanted)
         figures = [[iou(format_2(one, target), format_1(one)), 1] for one in pieces]
@@ -136,8 +191,10 @@ def main():
         compare(f"share of {name} that is in segments", kept, 0.9)
     quiet = [with_quiet_ends(piece) for piece in speech if len(piece) > 1.5 * RATE]
     for name, pieces in (("speech", speech), ("speech with quiet first and last words", quiet)):
-        cut = [cuts_speech(*trial, one) for trial, one in zip(trials(pieces, even, 1), pieces, strict=True)]
+        cut = [cuts_speech(*trial, one) for trial, one in zip(trials(pieces, even, 1, seed), pieces, strict=True)]
         report(f"{name}: pieces cut into", f"{sum(cut)} of {len(cut)}")
+    if not tuning:
+        held_out_speech(even, uneven, seed)
     start = time.process_time()
     for one in even:
         find_activity(one, RATE, "sound", THRESHOLD_DB)

@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 Reader = Callable[[int, int], Samples]
 
 # In frames. A key promises no pause over 2 s; the rest is room for another listener's idea of a pause.
-_LONGEST_PAUSE = 180
+LONGEST_PAUSE = 180
 # What stays of a longer pause, on each side of it.
 _PAUSE_KEPT = 50
 _LONGEST_FILE_S = 24 * 3600
@@ -214,11 +214,11 @@ def without_long_pauses(segments: Spans, given_frames: int | None) -> tuple[Span
     """The parts to keep, and the segments once these are joined. The ends of a source's span stay."""
     first, last = segments[0][0], segments[-1][1]
     if given_frames is not None:
-        first = 0 if first <= _LONGEST_PAUSE else first
-        last = given_frames if given_frames - last <= _LONGEST_PAUSE else last
+        first = 0 if first <= LONGEST_PAUSE else first
+        last = given_frames if given_frames - last <= LONGEST_PAUSE else last
     parts, moved, removed = [[first, last]], [[0, segments[0][1] - first]], first
     for (_, before), (start, end) in pairwise(segments):
-        if start - before > _LONGEST_PAUSE:
+        if start - before > LONGEST_PAUSE:
             parts[-1][1] = before + _PAUSE_KEPT
             parts.append([start - _PAUSE_KEPT, last])
             removed += start - before - 2 * _PAUSE_KEPT
