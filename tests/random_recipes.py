@@ -16,8 +16,9 @@ from pydantic.fields import FieldInfo
 import soundscape_gen
 from soundscape_gen.formats.recipe.distribution import Within
 from soundscape_gen.formats.recipe.load import load_recipe
-from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe, SweepSettings
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, Recipe
 from soundscape_gen.formats.recipe.section import Section
+from soundscape_gen.formats.recipe.settings import SweepSettings
 
 CLIPS = 2
 # Narrower than the schema's limits, to keep the clips tiny.

@@ -11,7 +11,8 @@ from soundscape_gen.compose.sweep import varied
 from soundscape_gen.compose.timeline import Placed
 from soundscape_gen.formats.key import key_times
 from soundscape_gen.formats.plan import ConversationTarget, Plan, PlanEvent, Variant, clip_id
-from soundscape_gen.formats.recipe.schema import Recipe, mp3_bitrates
+from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.formats.recipe.settings import mp3_bitrates
 from soundscape_gen.formats.turn_taking import FIGURES
 from soundscape_gen.rng import Rng
 

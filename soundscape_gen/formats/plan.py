@@ -11,7 +11,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.recipe.acoustics import NoiseColour
-from soundscape_gen.formats.recipe.schema import FORMAT_VERSION, AudioFormat, SampleRate
+from soundscape_gen.formats.recipe.schema import FORMAT_VERSION
+from soundscape_gen.formats.recipe.settings import AudioFormat, SampleRate
 from soundscape_gen.formats.uaap import BED_LAYERS, Layer
 
 # The loudness of an event at a level of 0 dB, before the master gain.

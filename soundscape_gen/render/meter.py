@@ -17,7 +17,7 @@ from soundscape_gen.audio.envelope import (
 from soundscape_gen.audio.peak import ROW, true_peak_db, true_peaks
 from soundscape_gen.audio.sound import Samples
 from soundscape_gen.audio.weighting import SETTLING_S, k_weighted
-from soundscape_gen.formats.recipe.schema import SNR_CAP_DB
+from soundscape_gen.formats.recipe.settings import SNR_CAP_DB
 from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.render.noise import weighted_noise
 

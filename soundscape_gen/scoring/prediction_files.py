@@ -5,17 +5,24 @@ from array import array
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES
-from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
-from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
+from soundscape_gen.formats.problems import ProblemLog, shown
+from soundscape_gen.formats.text import open_text
 from soundscape_gen.paths import local_path
-from soundscape_gen.scoring import loose_json, record_files
+from soundscape_gen.scoring import record_files
 from soundscape_gen.scoring.field_names import COLUMNS
+from soundscape_gen.scoring.prediction_text import (
+    count_mark,
+    document_parts,
+    is_jsonl,
+    positioned_lines,
+    read_reply,
+    report_lost_letters,
+)
 from soundscape_gen.scoring.record_fields import UNPARSED, batch_format, fields_of, is_event, item_name
 from soundscape_gen.scoring.reply_files import (
     EMPTY_MEANS_NONE,
@@ -33,14 +40,7 @@ from soundscape_gen.split.keys import ANSWERS
 # A file or folder, or the replies themselves by item id.
 Predictions = str | Path | Mapping[str, object]
 
-MAX_REPLY_BYTES = record_files.MAX_RECORD_CHARS
-
 _AUDIO_SUFFIX = re.compile(r"\.(?:mp3|wav|flac|ogg|opus|m4a)$", re.IGNORECASE)
-_OPENING = re.compile(r"[\[{]")
-_LIST_OF_RECORDS = re.compile(r"\[\s*(?:\{|$)")
-_SNIFFED_LINES = 10
-_ID_WITHIN_CHARS = 2**16
-_MARKED_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")
 
 
 class Reply(NamedTuple):
@@ -141,14 +141,14 @@ class _Finder:
         if self.ids is None:
             return is_of_one_clip(path)
         is_named = path.suffix.lower() in REPLY_SUFFIXES and self.item_id(path.name) is not None
-        return is_named and not self._is_jsonl(path)
+        return is_named and not is_jsonl(path, self.id_fields)
 
     def _collection(self, path: Path) -> Iterator[tuple[str, Reply]]:
         """A file for any number of items."""
         if known := record_files.record_format(path):
             self.format = known.name
             yield from self._records(known.read(path, self.id_fields, COLUMNS))
-        elif self._is_jsonl(path):
+        elif is_jsonl(path, self.id_fields):
             self.format = "JSONL"
             yield from self._lines(path)
         else:
@@ -175,58 +175,23 @@ class _Finder:
         return Reply(str(path), partial(self._read_file, path, are_labels), self.format)
 
     def _read_file(self, path: Path, are_labels: Callable[[], bool]) -> object:
-        text, suffix = self._read(path, str(path), None), path.suffix.lower()
+        text, suffix = read_reply(path, str(path), None, self.log), path.suffix.lower()
         if not text.strip() and (suffix in EMPTY_MEANS_NONE or (suffix == ".txt" and are_labels())):
             return []
         is_table = suffix in (".csv", ".tsv") and self.has_event_rows
         rows = record_files.event_rows(path, text) if is_table else None
         return text if rows is None else rows
 
-    def _read(self, path: Path, where: str, position: int | None) -> str:
-        """The whole file, or the next line from a position that `tell` gave."""
-        try:
-            with open_text(path.open("rb")) as file:
-                if position is None:
-                    self._count_mark(file)
-                    text = file.read(MAX_REPLY_BYTES + 1)
-                    is_cut = path.stat().st_size > MAX_REPLY_BYTES
-                else:
-                    file.seek(position)
-                    _, text, is_cut = next(filled_lines(file, MAX_REPLY_BYTES), (0, "", False))
-        except OSError as error:
-            raise RefusedError("unreadable_file", f"it can't be read ({error.strerror}).") from error
-        if is_cut:
-            raise RefusedError("too_large", f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
-        return self._report_lost_letters(text, where)
-
-    def _count_mark(self, file: TextIO) -> None:
-        if file.encoding in _MARKED_ENCODINGS:
-            self.log.repairs["byte_order_mark"] += 1
-
-    def _report_lost_letters(self, text: str, where: str) -> str:
-        if (at := text.find(UNDECODED)) >= 0:
-            byte = len(text[:at].encode()) + 1
-            message = f"byte {byte} is not UTF-8, so some letters are lost. Save it as UTF-8."
-            self.log.add("not_utf8", where, message)
-        return text.replace(UNDECODED, "\ufffd")
-
-    def _is_jsonl(self, path: Path) -> bool:
-        """By its content, whatever its name: one of its first lines starts a record."""
-        with open_text(path.open("rb")) as file:
-            lines = [text for _, _, text in islice(_positioned_lines(file), _SNIFFED_LINES)]
-        is_record = [item_name(fields_of(line, self.id_fields), self.id_fields) is not None for line in lines]
-        if not any(is_record) or _LIST_OF_RECORDS.match(lines[0]):
-            return False
-        runs_on = lines[0].startswith("{") and lines[0].endswith(("[", "{", ",")) and not any(is_record[1:2])
-        return not runs_on
-
     def _lines(self, path: Path) -> Iterator[tuple[str, Reply]]:
         with open_text(path.open("rb")) as file:
-            self._count_mark(file)
-            for position, number, text in _positioned_lines(file):
+            count_mark(file, self.log)
+            for position, number, text in positioned_lines(file):
                 where = f"{path}, line {number}"
                 if (name := self._reply_name(text, where)) is not None:
-                    yield name, Reply(where, partial(self._read, path, where, position), self.format)
+                    yield (
+                        name,
+                        Reply(where, partial(read_reply, path, where, position, self.log), self.format),
+                    )
 
     def _document(self, path: Path) -> Iterator[tuple[str, Reply]]:
         """An object keyed by id, a list of records, or records one after another."""
@@ -236,28 +201,15 @@ class _Finder:
                 f'UTF-8 JSONL with "{self.id_fields[0]}" on each line, which may have any size.'
             )
         with open_text(path.open("rb")) as file:
-            self._count_mark(file)
-            text = self._report_lost_letters(file.read(), str(path))
+            count_mark(file, self.log)
+            text = report_lost_letters(file.read(), str(path), self.log)
         line, counted_to = 1, 0
-        for name, span in self._parts(text):
+        for name, span in document_parts(text, self.id_fields):
             line, counted_to = line + text.count("\n", counted_to, span.start), span.start
             part = text[span.start : span.end]
             where = f"{path}, line {line}" + (f", {shown(name)}" if name else "")
             if (name := name or self._reply_name(part, where)) is not None:
                 yield name, Reply(where, partial(str, part), self.format)
-
-    def _parts(self, text: str) -> Iterator[tuple[str | None, loose_json.TextSpan]]:
-        at = 0
-        while opening := _OPENING.search(text, at):
-            value = loose_json.value_at(text, opening.start(), len(text))
-            at = value.end
-            if loose_json.fields(text, value).keys() & self.id_fields:
-                yield None, value
-            else:
-                yield from (
-                    (name and loose_json.string_content(f'"{name}"'), span)
-                    for name, span in loose_json.members(text, value)
-                )
 
     def _records(self, records: Iterator[record_files.Record]) -> Iterator[tuple[str, Reply]]:
         for where, content, problem in records:
@@ -265,10 +217,10 @@ class _Finder:
                 self.log.add("unreadable_record", where, f"{problem}, so it is left out.")
                 continue
             if isinstance(content, str):
-                content = self._report_lost_letters(content, where)
+                content = report_lost_letters(content, where, self.log)
             else:
                 content = {
-                    name: self._report_lost_letters(cell, where) if isinstance(cell, str) else cell
+                    name: report_lost_letters(cell, where, self.log) if isinstance(cell, str) else cell
                     for name, cell in content.items()
                 }
             if (name := self._reply_name(content, where)) is not None:
@@ -299,11 +251,3 @@ class _Finder:
 
 def _format_of(path: Path) -> str:
     return f"a {path.suffix.lower()} file" if path.suffix else "text"
-
-
-def _positioned_lines(file: TextIO) -> Iterator[tuple[int, int, str]]:
-    """Each line's position, number and text. Of a line past the limit, only the start, which has its id."""
-    position = file.tell()
-    for number, text, is_cut in filled_lines(file, MAX_REPLY_BYTES):
-        yield position, number, text[:_ID_WITHIN_CHARS] if is_cut else text
-        position = file.tell()

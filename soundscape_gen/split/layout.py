@@ -8,7 +8,7 @@ from pathlib import Path
 
 from soundscape_gen.formats.jsonl import read_jsonl
 from soundscape_gen.formats.plan import Plan, clip_id, plan_from_json
-from soundscape_gen.formats.recipe.schema import StemsPer
+from soundscape_gen.formats.recipe.settings import StemsPer
 from soundscape_gen.formats.uaap import EVENT_TYPES, LAYERS, event_type
 from soundscape_gen.split.keys import ANSWERS as ANSWERS
 from soundscape_gen.split.keys import PLANS as PLANS

@@ -12,7 +12,7 @@ from soundscape_gen.scoring import loose_json
 from soundscape_gen.scoring.chat_replies import REPLY_FIELDS
 from soundscape_gen.scoring.field_names import END_FIELDS, START_FIELDS
 from soundscape_gen.scoring.loose_json import TextSpan
-from soundscape_gen.scoring.prediction_files import MAX_REPLY_BYTES
+from soundscape_gen.scoring.prediction_text import MAX_REPLY_BYTES
 
 MAX_EVENTS = 20_000
 MAX_BRACKETS = 5 * MAX_EVENTS

@@ -1,13 +1,13 @@
-"""Every key of a recipe, with its default and its limits."""
+"""A whole recipe: its own keys, its sections, and the checks that span several of them."""
 
 from functools import reduce
 from operator import getitem
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
 from soundscape_gen.errors import suggestion
-from soundscape_gen.formats.key import EVENT_FIELDS, LABELS, SEGMENTS
+from soundscape_gen.formats.key import LABELS, SEGMENTS
 from soundscape_gen.formats.recipe.acoustics import (
     ClippingSettings,
     CodecSettings,
@@ -18,16 +18,13 @@ from soundscape_gen.formats.recipe.acoustics import (
     TelephoneSettings,
 )
 from soundscape_gen.formats.recipe.conversation import (
-    SHORT_TURN_S,
-    ConversationSetting,
     with_conversation_defaults,
 )
-from soundscape_gen.formats.recipe.distribution import Distribution, Share, Within, positive_weights
+from soundscape_gen.formats.recipe.distribution import Distribution, Within
 from soundscape_gen.formats.recipe.scenes import SceneKind
 from soundscape_gen.formats.recipe.script import ScriptEntry
 from soundscape_gen.formats.recipe.section import (
     MAX_CLIP_S,
-    MAX_EVENTS,
     InnerKeyError,
     Section,
     UnknownKeyError,
@@ -35,264 +32,28 @@ from soundscape_gen.formats.recipe.section import (
     later_keys,
     setting,
 )
-from soundscape_gen.formats.recipe.sources import MEASURES, ROW_FIELDS, Filter, SourceConfig, Texts
-from soundscape_gen.formats.table import plain_name
+from soundscape_gen.formats.recipe.settings import (
+    FORMAT_1_SWEEPS,
+    AudioSettings,
+    BedSettings,
+    Fraction,
+    KeySettings,
+    MasterSettings,
+    MixSettings,
+    OutputSettings,
+    PoolSettings,
+    SoundEventSettings,
+    SpeechSettings,
+    SweepSettings,
+    VocalBurstSettings,
+)
+from soundscape_gen.formats.recipe.sources import MEASURES, ROW_FIELDS, SourceConfig
 from soundscape_gen.formats.uaap import LAYERS, Layer
-from soundscape_gen.languages import format_1_language_code, language_code
+from soundscape_gen.languages import language_code
 from soundscape_gen.rng import fraction
 
 # The latest format of recipes, and of the plans and splits that they give. All earlier ones are read too.
 FORMAT_VERSION = 2
-SNR_CAP_DB = 60
-
-AudioFormat = Literal["mp3", "wav", "flac"]
-StemsPer = Literal["event", "layer"]
-SampleRate = Literal[8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000]
-
-Pause = Annotated[Distribution, Within(0, 600)]
-Length = Annotated[Distribution, Within(0.05, 600)]
-Level = Annotated[Distribution, Within(-40, 20)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-# Names with their weights, also as {choice: ...}; or one name.
-_Weights = dict[str, float] | dict[Literal["choice"], dict[str, float]] | str | None
-
-
-def _own_spelling(name: str) -> str:
-    """`Class` is the label `class`, as it is in a table's header."""
-    if not plain_name(name):
-        raise ValueError("a name is empty")
-    return next((own for own in (*LABELS, "speaker", SEGMENTS) if plain_name(own) == plain_name(name)), name)
-
-
-# A label, or any column of a source.
-LabelName = Annotated[str, AfterValidator(_own_spelling)]
-_FILTER = "Conditions on its pieces' labels, columns, `length` and `sustain`."
-_BALANCE = "`class`, or another label or column: each of its values plays equally often"
-
-
-def mp3_bitrates(sample_rate: int) -> tuple[int, ...]:
-    """The bitrates that LAME has at a rate. It would swap any other for one of these, unasked."""
-    if sample_rate >= 32_000:
-        return (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
-    low = (8, 16, 24, 32, 40, 48, 56, 64)
-    return (*low, 80, 96, 112, 128, 144, 160) if sample_rate >= 16_000 else low
-
-
-class AudioSettings(Section):
-    sample_rate: SampleRate = setting(16000, "In Hz. Clips are mono.")
-    format: AudioFormat = setting("mp3", "wav and flac are 16-bit.")
-    bitrate_kbps: Annotated[Distribution, Within(8, 320, whole=True)] = setting(64, "The mp3's bitrate.")
-
-    @model_validator(mode="after")
-    def _bitrate_exists(self) -> Self:
-        known, wanted = mp3_bitrates(self.sample_rate), self.bitrate_kbps
-        named = wanted.weights or ([wanted.low] if wanted.low == wanted.high else [])
-        in_range = any(wanted.low <= bitrate <= wanted.high for bitrate in known)
-        if self.format == "mp3" and not (in_range and all(bitrate in known for bitrate in named)):
-            raise ValueError(
-                f"mp3 at {self.sample_rate} Hz has no bitrate_kbps of {wanted.spec}. "
-                f"Set audio.bitrate_kbps to one of {', '.join(map(str, known))}"
-            )
-        return self
-
-
-class MasterSettings(Section):
-    lufs: Annotated[Distribution, Within(-50, -1)] = setting(-23, "The loudness of each decoded clip.")
-    true_peak_db: Annotated[Distribution, Within(-40, 0)] = setting(-1, "The limit on its true peak.")
-
-
-class PoolSettings(Section):
-    seed: int = setting(0, "Chooses the pieces, where a source has more than `pieces`.")
-    pieces: int = setting(2000, "The most pieces to take from each source.", ge=1, le=10_000_000)
-    threshold_db: float = setting(40, "A frame this far under a piece's loudest is inaudible.", ge=10, le=80)
-
-
-class SpeechSettings(Section):
-    turns: Annotated[Distribution, Within(0, MAX_EVENTS, whole=True)] = setting(
-        {"uniform": [1, 5]}, "Turns in a clip; each is one piece."
-    )
-    speakers: Annotated[Distribution, Within(1, 1000, whole=True)] = setting(
-        {"choice": {1: 1, 2: 3, 3: 2}},
-        "Speakers among whom the turns are shared, where there are enough turns.",
-    )
-    fit: Literal["drop", "grow", "fill"] = setting(
-        "drop",
-        "How turns meet `duration`. drop: leave out those that don't fit, down to the least of `turns`. "
-        "grow: keep them all. fill: ignore `turns`, and go on until the clip is full.",
-    )
-    continue_share: Share = setting(0, "The share of turns after which the same speaker goes on.")
-    languages: dict[str, float] = setting(
-        {}, "Each language's share of the turns. By default, as in the pool."
-    )
-    language_mix: Literal["any", "same", "different"] = setting(
-        "any", "The languages of one clip's speakers."
-    )
-    gap: Pause = setting({"uniform": [0.2, 1.5]}, "Seconds of silence before a turn that doesn't overlap.")
-    overlap_share: Share = setting(0.25, "The share of changes of speaker at which the turns overlap.")
-    overlap: Pause = setting({"uniform": [0.4, 1.5]}, "Seconds of overlap; at most 80% of either turn.")
-    level_db: Level = setting(0, "The level of each turn.")
-    filter: Filter = setting({}, _FILTER, since=2)
-    conversation: ConversationSetting = setting(
-        None,
-        "Turn-taking as in real talk: meeting, phone, interview or `{rttm: FILE_OR_FOLDER}`. "
-        "It replaces `gap`, `overlap`, `overlap_share` and `continue_share`.",
-        since=2,
-    )
-    backchannels: Filter = setting(
-        {"length": {"max": SHORT_TURN_S}}, "In a conversation, the pieces that can be a backchannel.", since=2
-    )
-    talk_share: list[Annotated[float, Field(gt=0, le=1e9)]] = setting(
-        [],
-        "In a conversation, each speaker's part of the talk. It replaces `speakers`.",
-        since=2,
-        max_length=1000,
-    )
-
-    @property
-    def talk_fractions(self) -> tuple[float, ...]:
-        return tuple(share / sum(self.talk_share) for share in self.talk_share)
-
-    @field_validator("languages", mode="before", json_schema_input_type=_Weights | list[str])
-    @classmethod
-    def _weights(cls, given: Any) -> Any:
-        if isinstance(given, dict) and list(given) == ["choice"]:
-            given = given["choice"]
-        if isinstance(given, str | list):
-            given = dict.fromkeys(map(str, [given] if isinstance(given, str) else given), 1)
-        return {} if given is None else given
-
-    @field_validator("languages")
-    @classmethod
-    def _codes(cls, given: dict[str, float]) -> dict[str, float]:
-        coded = {format_1_language_code(name): weight for name, weight in given.items()}
-        return given and positive_weights(coded)
-
-
-class VocalBurstSettings(Section):
-    share: Share = setting(0.4, "The share of turns after which the speaker makes a burst.")
-    gap: Pause = setting({"uniform": [0.1, 0.6]}, "Seconds between the turn and the burst.")
-    max_length: Length = setting(5, "In seconds. A longer burst is cut if it is steady, or else not used.")
-    level_db: Level = setting({"uniform": [-4, 0]}, "The level of each burst.")
-    filter: Filter = setting({}, _FILTER, since=2)
-    balance: LabelName | None = setting(None, f"{_BALANCE}, as far as the voices allow.", since=2)
-
-
-class SoundEventSettings(Section):
-    count: Annotated[Distribution, Within(0, MAX_EVENTS, whole=True)] = setting(
-        {"choice": {0: 1, 1: 3, 2: 4, 3: 3}}, "Sound events in a clip."
-    )
-    per_minute: Annotated[Distribution, Within(0, 120)] = setting(0, "Further events, for each minute.")
-    max_length: Length = setting(10, "In seconds. A longer event is cut if it is steady, or else not used.")
-    level_db: Level = setting({"uniform": [-10, 3]}, "The level of each event.")
-    times: Annotated[Distribution, Within(1, 20, whole=True)] = setting(
-        1, "How often each sound plays in a row. Each time is an event.", since=2
-    )
-    gap: Pause = setting({"uniform": [0.2, 0.8]}, "Seconds between those times.", since=2)
-    filter: Filter = setting({}, _FILTER, since=2)
-    balance: LabelName | None = setting(None, f"{_BALANCE}.", since=2)
-
-
-class BedSettings(Section):
-    kind: dict[Literal["music", "ambience", "none"], float] = setting(
-        {"music": 6, "ambience": 2, "none": 2}, "How often each kind of bed is chosen."
-    )
-    change_every: Annotated[Distribution, Within(2, MAX_CLIP_S)] = setting(
-        MAX_CLIP_S, "Seconds after which a new bed is chosen."
-    )
-    coverage: Annotated[Distribution, Within(0.01, 1)] = setting(
-        1, "The share of its stretch that it lies under."
-    )
-    level_db: Level = setting({"uniform": [-12, -6]}, "Its level where it isn't ducked.")
-    fade: Pause = setting(0.5, "Seconds of fade at each end.")
-    crossfade: Pause = setting(1, "Seconds of crossfade where it loops.")
-    duck_db: Annotated[Distribution, Within(0, 40)] = setting(0, "How far it dips under speech.")
-    duck_ramp: Length = setting(0.25, "Seconds that the dip takes, before and after a turn.")
-    start: Annotated[Distribution, Within(0, MAX_CLIP_S)] = setting(
-        0, "Seconds into its stretch at which it starts.", since=2
-    )
-    length: Annotated[Distribution, Within(1, MAX_CLIP_S)] = setting(
-        MAX_CLIP_S, "The most seconds that it lasts.", since=2
-    )
-    pause_for: list[Literal["speech", "sound_event"]] = setting(
-        [], "It stops for these, and then goes on as another event.", since=2
-    )
-    filter: Filter = setting({}, _FILTER, since=2)
-    balance: LabelName | None = setting(None, f"{_BALANCE}, within each kind of bed.", since=2)
-
-    @field_validator("kind", mode="before", json_schema_input_type=_Weights)
-    @classmethod
-    def _one_kind(cls, given: Any) -> Any:
-        if isinstance(given, dict) and list(given) == ["choice"]:
-            return given["choice"]
-        return {given or "none": 1} if isinstance(given, str | None) else given
-
-    _positive = field_validator("kind")(positive_weights)
-
-
-_FORMAT_1_SWEEPS = ("bed.level_db", "bed.duck_db", "speech.overlap", "room.rt60", "noise.level_db")
-
-
-class SweepSettings(Section):
-    setting: Literal[
-        "bed.level_db",
-        "bed.duck_db",
-        "speech.overlap",
-        "room.rt60",
-        "noise.level_db",
-        "sound_event.count",
-        "sound_event.level_db",
-        "sound_event.order",
-        "room.speaker_distance",
-        "room.sound_distance",
-        "telephone.share",
-        "telephone.speakers",
-        "pitch.speech",
-        "pitch.sound_event",
-        "speed.speech",
-        "speed.sound_event",
-        "clipping.depth_db",
-        "codec.share",
-        "codec.bitrate_kbps",
-        "codec.packet_loss",
-    ]
-    values: Annotated[list[float], Field(min_length=1, max_length=50)]
-
-
-class MixSettings(Section):
-    max_at_once: Annotated[Distribution, Within(1, 1000, whole=True)] = setting(
-        4, "The most events that sound at once, the bed included. It outranks speech.overlap_share."
-    )
-    min_snr_db: Annotated[Distribution, Within(-SNR_CAP_DB, SNR_CAP_DB)] = setting(
-        -6, "The floor on each event's level over all else that sounds with it. Beds are exempt."
-    )
-    repeats: bool = setting(
-        False, "Let a piece return within a clip once every other piece of its layer has been used."
-    )
-
-
-class KeySettings(Section):
-    extra: Texts = setting(
-        [], "Added to each event that has it: `segments`, `class`, `group`, or any column of a source."
-    )
-
-    @field_validator("extra")
-    @classmethod
-    def _free_names(cls, names: list[str]) -> list[str]:
-        taken = {plain_name(name): name for name in EVENT_FIELDS}
-        for name in names:
-            if field := taken.get(plain_name(name)):
-                raise ValueError(
-                    f"UAAP has a field {field!r} already. To add a column of that name, list it as "
-                    f"source_{field}, and give its source `fields: {{source_{field}: {name}}}`"
-                )
-        return list(dict.fromkeys(map(_own_spelling, names)))
-
-
-class OutputSettings(Section):
-    shard_clips: Annotated[int, Field(ge=1, le=100_000)] | None = setting(
-        None, "Write WebDataset shards of this many clips, in place of loose files."
-    )
-    stems_per: StemsPer = setting("event", "What each file of --stems holds.")
 
 
 class Recipe(Section):
@@ -415,7 +176,7 @@ class Recipe(Section):
         if sweep:
             section, key = sweep.setting.split(".")
             kind: Any = cls.model_fields[section].annotation
-            if info.data.get("format_version") == 1 and sweep.setting not in _FORMAT_1_SWEEPS:
+            if info.data.get("format_version") == 1 and sweep.setting not in FORMAT_1_SWEEPS:
                 raise ValueError(f"format 1 can't sweep {sweep.setting}. Add the line `format_version: 2`")
             # The order is no key: 0 is as drawn, and 1 swapped.
             limits = Within(0, 1, whole=True) if key == "order" else kind.model_fields[key].metadata[0]

@@ -9,7 +9,8 @@ from soundscape_gen.corpora.soundscape_bench.replies import read_reply
 from soundscape_gen.corpora.soundscape_bench.reply_text import MAX_EVENTS
 from soundscape_gen.files import json_line
 from soundscape_gen.formats.problems import ProblemLog
-from soundscape_gen.scoring.prediction_files import MAX_REPLY_BYTES, Reply
+from soundscape_gen.scoring.prediction_files import Reply
+from soundscape_gen.scoring.prediction_text import MAX_REPLY_BYTES
 from tests.scoring_helpers import sound, speech
 
 EVENTS = [speech(2.5, 14.25, 'he said "stop", then [left], }'), sound(5.0, 62.5, "it's a {dog}")]
