@@ -191,7 +191,9 @@ def main():
         compare(f"share of {name} that is in segments", kept, 0.9)
     quiet = [with_quiet_ends(piece) for piece in speech if len(piece) > 1.5 * RATE]
     for name, pieces in (("speech", speech), ("speech with quiet first and last words", quiet)):
-        cut = [cuts_speech(*trial, one) for trial, one in zip(trials(pieces, even, 1, seed), pieces, strict=True)]
+        cut = [
+            cuts_speech(*trial, one) for trial, one in zip(trials(pieces, even, 1, seed), pieces, strict=True)
+        ]
         report(f"{name}: pieces cut into", f"{sum(cut)} of {len(cut)}")
     if not tuning:
         held_out_speech(even, uneven, seed)
