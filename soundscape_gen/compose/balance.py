@@ -27,7 +27,8 @@ def check_balance(recipe: Recipe, lookup: PoolLookup) -> None:
         every = rows_by_value(pool, name, rows)
         if unlabelled := len(rows) - sum(map(len, every.values())):
             log.warning("%s: %s without a %s won't play.", key, counted(unlabelled, f"{layer} piece"), name)
-        if lost := [value for value in every if value not in lookup.classes[layer]]:
+        too_long = rows_by_value(pool, name, lookup.too_long.get(layer, []))
+        if lost := [value for value in too_long if value not in lookup.classes[layer]]:
             log.warning("%s: %s won't play, since each piece is too long.", key, listing(lost))
     classes = lookup.classes.get("sound_event")
     if classes and not recipe.mix.repeats:

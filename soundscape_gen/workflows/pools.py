@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, load_recipe
+from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, layer_folders, load_recipe
 from soundscape_gen.formats.uaap import LAYERS
+from soundscape_gen.paths import local_path
 from soundscape_gen.pool.build import open_pool
 from soundscape_gen.pool.by_label import rows_by_value
 from soundscape_gen.pool.index import NONE, Pool
 from soundscape_gen.sources.catalogue import Catalogue
+from soundscape_gen.sources.layouts.recognise import likely_layer, recipe_lines
 from soundscape_gen.sources.memory import Pieces, by_source
 from soundscape_gen.split.identities import identities_of
 from soundscape_gen.split.source_locations import mirror_folder
@@ -33,6 +35,8 @@ def catalogue_of(
 ) -> Catalogue:
     """Pieces fill the recipe's `python` sources. If it has none, they replace its sources."""
     numbers = {name: value for name, value in (("clips", clips), ("seed", seed)) if value is not None}
+    if sources is not None:
+        _refuse_corpus(local_path(sources))
     loaded = load_recipe(recipe, {**(settings or {}), **numbers}, sources)
     if "format_version" not in loaded.model_fields_set:
         log.info("The recipe states no format_version, so it has 1. `format_version: 2` gives truer keys.")
@@ -48,6 +52,17 @@ def catalogue_of(
             given = {name: {"python": True} for name in objects}
             loaded = load_recipe({**loaded.written(), "sources": {**kept, **given}})
     return Catalogue(loaded, mirror_folder(mirror), objects)
+
+
+def _refuse_corpus(root: Path) -> None:
+    """`--sources` is the first thing that people try on a corpus as it was distributed."""
+    if root.is_dir() and not layer_folders(root):
+        layer = likely_layer(root)
+        if lines := recipe_lines(layer, layer, root):
+            raise SoundscapeError(
+                f"--sources {root}: it has none of the folders {', '.join(LAYERS)}. Leave out --sources, and "
+                f"name it in a recipe, with the layer that it is to fill. {lines}"
+            )
 
 
 def pool_of(catalogue: Catalogue, workers: int, progress: bool) -> Pool:

@@ -1,6 +1,8 @@
 from collections import Counter
 
+import numpy as np
 import pytest
+import soundfile
 
 import soundscape_gen as sg
 from soundscape_gen.compose import piece_sampler
@@ -90,6 +92,18 @@ def test_a_class_that_is_passed_over_catches_up():
         drawn.append(sampler.next_group(lambda group, turn=turn: group or turn > 3))
         sampler.advance(drawn[-1])
     assert Counter(drawn) == {0: 6, 1: 4, 2: 2}
+
+
+def test_only_a_class_that_is_too_long_is_called_so(tmp_path, caplog):
+    write_sources(tmp_path)
+    planner(tmp_path, {"sound_event.filter": {"class": {"none_of": "owl"}}}, RECIPE).check()
+    assert "too long" not in caplog.text
+    table = tmp_path / "sound_event/metadata.jsonl"
+    samples = np.sin(np.arange(48_000) * 0.3) * np.geomspace(0.5, 0.01, 48_000)
+    soundfile.write(table.with_name("bell.wav"), samples, 16_000)
+    write_lines(table, [*lines(table), {"file_name": "bell.wav", "description": "A bell", "class": "bell"}])
+    planner(tmp_path, {"sound_event.max_length": 1}, RECIPE).check()
+    assert "bell won't play, since each piece is too long" in caplog.text
 
 
 def test_what_stands_in_the_way_is_said(tmp_path, caplog):

@@ -140,6 +140,16 @@ def test_the_error_shows_recipe_lines_that_read_the_folder(corpus, tmp_path):
     assert len(list(pool_of(catalogue_of(recipe, None, None, None), 1, False).infos())) == 2
 
 
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_a_corpus_given_as_sources_gets_its_recipe_lines_too(corpus, tmp_path):
+    layer = corpus(tmp_path)["layer"]
+    with pytest.raises(SoundscapeError, match="Leave out --sources") as error:
+        catalogue_of("demo", None, tmp_path / "c", None)
+    recipe = yaml.safe_load(str(error.value).partition("\n\n")[2])
+    pieces = pool_of(catalogue_of(recipe, None, None, None), 1, False).infos()
+    assert [piece.layer for piece in pieces] == [layer] * 2
+
+
 @pytest.mark.parametrize(
     ("corpus", "piece", "expected"),
     [

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from soundscape_gen.errors import SoundscapeError, listing, suggestion
+from soundscape_gen.errors import SoundscapeError, suggestion
 from soundscape_gen.formats.flags import SUFFIXES, read_flagged
 from soundscape_gen.formats.recipe.conversation import fit_rttm
 from soundscape_gen.formats.recipe.plain_yaml import MAX_BYTES, MAX_DEPTH, dump_yaml, parse_yaml
@@ -188,7 +188,7 @@ def _folder_sources(root: Path, before: Any) -> dict[str, Any]:
     folders = layer_folders(root)
     if not folders:
         raise SoundscapeError(
-            f"--sources {root}: it has none of the folders {listing(LAYERS)}. "
+            f"--sources {root}: it has none of the folders {', '.join(LAYERS)}. "
             "Put each layer's audio and its metadata.jsonl or metadata.csv in a folder of that name."
         )
     sources = {}

@@ -27,11 +27,14 @@ _GROUP_COLUMNS = ("srcfile", "fsid")
 Settings = dict[str, Any]
 
 
+def likely_layer(folder: Path) -> Layer:
+    """Speech corpora come in a toolkit's layout, or with a table that names no classes."""
+    found = _recognised(folder, "speech")
+    return "speech" if found and "class" not in found[1].get("fields", ()) else "sound_event"
+
+
 def recipe_lines(name: str, layer: Layer, folder: Path) -> str | None:
-    files = list(islice(files_below(folder), _MOST_FILES))
-    if (
-        found := _toolkit(folder, files) or _with_table(folder, layer) or _class_folders(files, layer)
-    ) is None:
+    if (found := _recognised(folder, layer)) is None:
         return None
     kind, settings = found
     source = {"layer": layer, "folder": str(folder), **settings}
@@ -46,6 +49,11 @@ def tables_in(folder: Path) -> list[str]:
     files = islice(files_below(folder), _MOST_FILES)
     found = [name for name in files if name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)]
     return sorted(found, key=lambda name: (posixpath.basename(name) != _BEST_TABLE, name.count("/"), name))
+
+
+def _recognised(folder: Path, layer: Layer) -> tuple[str, Settings] | None:
+    files = list(islice(files_below(folder), _MOST_FILES))
+    return _toolkit(folder, files) or _with_table(folder, layer) or _class_folders(files, layer)
 
 
 def _toolkit(folder: Path, files: list[str]) -> tuple[str, Settings] | None:
