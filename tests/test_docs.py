@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 import soundscape_gen
+from soundscape_gen.formats.recipe.conversation_presets import PRESETS
 from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.hub import HubUnavailableError
 from tests.corpora.samples import write_essays
@@ -107,6 +108,8 @@ def lost(written, loaded):
     elif isinstance(written, list) and written and isinstance(written[0], dict):
         for pair in zip(written, loaded, strict=True):
             yield from lost(*pair)
+    elif isinstance(written, str) and written in PRESETS and isinstance(loaded, dict):
+        yield from lost(PRESETS[written], loaded)
     elif loaded not in (written, [written], {str(written): 1}):
         yield written, loaded
 
