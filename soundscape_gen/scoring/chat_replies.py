@@ -64,7 +64,7 @@ def _in_object(value: Mapping[str, Any]) -> object:
         raise _failed(value["error"])
     _check_finished(_at(value, "choices", 0))
     if message := _at(value, "choices", 0, "message"):  # Chat Completions
-        return message
+        return {"role": "assistant", **message} if _at(message, "content") else message
     if value.get("object") == "response":  # Responses
         return value.get("output")
     if isinstance(candidate := _at(value, "candidates", 0), Mapping):  # Gemini

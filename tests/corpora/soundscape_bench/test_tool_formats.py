@@ -111,6 +111,7 @@ ALL_CLIPS = {
     "whisper.jsonl": json.dumps({"audio": "a/clip_000.wav", **json.loads(WHISPER)}),
     "parts.jsonl": json.dumps({"clip_id": "clip_000", "prediction": PARTS}),
     "openai.jsonl": openai_line(COMPLETION),
+    "no-role.jsonl": openai_line({"choices": [{"message": {"content": TEXT}}]}),
     "responses.jsonl": openai_line(RESPONSE),
     "gemini.jsonl": json.dumps({"key": "clip_000", "response": GEMINI}),
     "vertex.jsonl": json.dumps({"status": "", "request": REQUEST, "response": GEMINI}),
