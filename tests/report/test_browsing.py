@@ -36,9 +36,7 @@ def time_of(clip):
 
 
 def wait_until_past(page, seconds):
-    page.wait_for_function(
-        "time => document.querySelector('audio').currentTime > time", arg=seconds, timeout=5000
-    )
+    page.wait_for_function("time => document.querySelector('audio').currentTime > time", arg=seconds)
 
 
 def is_playhead_in_view(clip):

@@ -192,6 +192,22 @@ def test_a_sweep_has_a_curve_for_each_model(visit, tmp_path, html):
     expect(page.get_by_role("heading", name="Reward against bed.level_db")).to_be_visible()
 
 
+def test_minimal_pairs_stand_under_their_sweep_and_the_ranking_figure_leads(visit, tmp_path, html):
+    keys = [[sound(0, 4)], [sound(0, 4), sound(10, 12)]]
+    key = write_split(tmp_path / "split", *keys)
+    variants = by_clip(*({"setting": "sound_event.count", "value": count, "scene": 0} for count in (1, 2)))
+    plans = [
+        {"clip_id": n, "measured": {"snr_db": [0] * v["value"]}, "variant": v} for n, v in variants.items()
+    ]
+    write_jsonl(key / "plans.jsonl", plans)
+    compare(
+        "soundscape-bench", key, {"right": by_clip(*keys)}, embedder="lexical", rank_by="reward", html=html
+    )
+    page = visit(html)
+    assert page.locator("#pairs td").all_inner_texts()[:3] == ["right", "1", "1.0000"]
+    expect(page.locator("#leaderboard h3")).to_have_text(["Reward", "Skill", "Balanced reward"])
+
+
 def test_wild_replies_stay_text_and_floods_are_counted(visit, tmp_path, html):
     key = write_split(tmp_path / "split", [speech(0, 5, MARKUP, language=MARKUP)], [sound(0, 1)], [])
     odd = [

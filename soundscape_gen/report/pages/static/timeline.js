@@ -101,8 +101,10 @@ class Timeline {
     this.#makeTabStop(event);
     if (!this.selected.matches(":focus")) this.#reveal(event.start);
     this.details.replaceChildren(...this.describe(event));
-    this.#showWithLabels(this.selected);
+    this.details.scrollTop = 0;
     if (event.end > event.start && event.start < this.duration) this.player?.play(Math.max(0, event.start), event.end);
+    // Last, since the running time may wrap the card's head and move the bar.
+    this.#showWithLabels(this.selected);
   }
 
   // A row of text about an event, whose time selects it.
