@@ -191,7 +191,7 @@ def test_score_gives_reward_against_the_swept_setting(cli, recordings, tmp_path)
         (-20, 2, 1),
         (0, 2, 0),
     ]
-    assert "Reward against bed.level_db" in cli(*command).out
+    assert "Reward against bed.level_db" in cli(*command, "--breakdowns").out
 
 
 def test_a_worker_that_doesnt_see_the_output_writes_nothing(recordings, tmp_path, monkeypatch):
