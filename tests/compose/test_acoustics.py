@@ -68,7 +68,6 @@ def test_a_speaker_keeps_one_distance_line_and_pitch_and_the_dog_is_on_no_line(r
             {"gender", "age", "emotion", "speaking_style", "voice_timbre"},
         ),
     ],
-    ids=str,
 )
 def test_labels_that_a_change_may_falsify_are_null(own_recordings, settings, gone):
     table = own_recordings / "speech/metadata.jsonl"
