@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path, PureWindowsPath
@@ -50,6 +50,10 @@ class Reply(NamedTuple):
     read: Callable[[], object]
     # The kind of file that it came from.
     format: str | None = None
+
+
+class EventRows(list[object]):
+    """A reply from a table, an RTTM or another file that has a record for each event."""
 
 
 def find_replies(
@@ -135,7 +139,7 @@ class _Finder:
         else:
             yield from self._collection(path)
         for name, (where, positions) in self._event_rows.items():
-            yield name, Reply(where, partial(self._spool.get_all, positions), self.format)
+            yield name, Reply(where, partial(self._read_rows, positions), self.format)
 
     def _is_one_reply(self, path: Path) -> bool:
         if self.ids is None:
@@ -180,7 +184,10 @@ class _Finder:
             return []
         is_table = suffix in (".csv", ".tsv") and self.has_event_rows
         rows = record_files.event_rows(path, text) if is_table else None
-        return text if rows is None else rows
+        return text if rows is None else EventRows(rows)
+
+    def _read_rows(self, positions: Iterable[int]) -> EventRows:
+        return EventRows(map(self._spool.get, positions))
 
     def _lines(self, path: Path) -> Iterator[tuple[str, Reply]]:
         with open_text(path.open("rb")) as file:

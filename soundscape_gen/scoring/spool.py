@@ -4,7 +4,6 @@ import os
 import pickle
 import tempfile
 import weakref
-from collections.abc import Iterable
 
 
 class Spool:
@@ -22,6 +21,3 @@ class Spool:
     def get(self, position: int) -> object:
         self._file.seek(position)
         return pickle.load(self._file)
-
-    def get_all(self, positions: Iterable[int]) -> list[object]:
-        return [self.get(position) for position in positions]

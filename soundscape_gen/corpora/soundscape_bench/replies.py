@@ -1,7 +1,9 @@
 """Turn one clip's prediction into events, leniently: what can't be understood is logged, never raised."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from soundscape_gen.corpora.soundscape_bench.class_types import TypeOf
@@ -20,11 +22,15 @@ from soundscape_gen.formats.problems import ProblemLog, RefusedError, shown
 from soundscape_gen.scoring.chat_replies import unwrapped
 from soundscape_gen.scoring.field_names import CLIP_FIELDS, START_FIELDS
 from soundscape_gen.scoring.loose_json import MAX_DEPTH, TooDeepError, check_depth
-from soundscape_gen.scoring.prediction_files import Predictions, Reply, find_replies
+from soundscape_gen.scoring.prediction_files import EventRows, Predictions, Reply, find_replies
 
 _WRAPPINGS = 5
 # Models often run a little past the end. A time in another unit runs far past it.
 _FAR_PAST_RATIO, _FAR_PAST_S = 1.5, 5
+# Repairs in a model's reply, but just how tables and other tools write an event.
+_USUAL_ELSEWHERE = frozenset(
+    {"time_as_text", "time_field_name", "label_field_name", "label_as_number", "type_from_fields"}
+)
 
 
 class Prediction(NamedTuple):
@@ -78,7 +84,8 @@ def read_prediction(
     """
     where = reply.where
     try:
-        tool, entries = _entries(reply.read(), log)
+        content = reply.read()
+        tool, entries = _entries(content, log)
     except TooDeepError:
         log.add("too_deep", where, f"the reply is nested past the limit of {MAX_DEPTH} levels. It scores 0.")
         return Prediction([])
@@ -86,8 +93,12 @@ def read_prediction(
         kind, message = refusal.args
         log.add(kind, where, f"{message} It scores 0.")
         return Prediction([])
-    read = (_event(entry, f"{where}, event {n}", log, type_of) for n, entry in enumerate(entries, start=1))
-    events = [event for event in read if event is not None]
+    if tool or isinstance(content, EventRows):
+        found = replace(log, repairs=Counter())
+        events = _events(entries, where, found, type_of)
+        log.repairs.update({kind: n for kind, n in found.repairs.items() if kind not in _USUAL_ELSEWHERE})
+    else:
+        events = _events(entries, where, log, type_of)
     if clip:
         _report_late_times(events, clip, where, log)
     is_readable = not entries or any(e.type and not math.isnan(e.end_time - e.start_time) for e in events)
@@ -123,6 +134,11 @@ def _entries(reply: object, log: ProblemLog) -> tuple[str | None, list[object]]:
                 message = f'the object has neither "events" nor "prediction", only {fields}.'
                 raise RefusedError("unreadable_reply", message)
     raise RefusedError("unreadable_reply", f"expected a list of events, not {shown(reply)}.")
+
+
+def _events(entries: list[object], where: str, log: ProblemLog, type_of: TypeOf | None) -> list[Event]:
+    read = (_event(entry, f"{where}, event {n}", log, type_of) for n, entry in enumerate(entries, start=1))
+    return [event for event in read if event is not None]
 
 
 def _event(entry: object, where: str, log: ProblemLog, type_of: TypeOf | None) -> Event | None:

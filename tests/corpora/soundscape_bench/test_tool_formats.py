@@ -154,6 +154,30 @@ def test_one_file_for_all_clips(scored, name, encoding):
     assert (result["balanced_reward"], result.warnings) == (1, ())
 
 
+RTTM = "SPEAKER clip_000 1 1.50 2.75 <NA> <NA> A <NA> <NA>\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "repairs"),
+    [
+        ("p.rttm", RTTM, {}),
+        ("p/clip_000.rttm", RTTM, {}),
+        ("p.tsv", "filename\tonset\toffset\tevent_label\nclip_000.wav\t1\t2\tDog\n", {}),
+        ("p/clip_000.tsv", "onset\toffset\tevent_label\n1\t2\tDog\n", {}),
+        ("p/clip_000.json", WHISPERX, {}),
+        ("p.json", ALL_CLIPS["seglst.json"], {}),
+        ("p.csv", "clip_id,type,start,end,label\nclip_000,Sound Event,1,2,Dog\n", {"type_spelling": 1}),
+        (
+            "p/clip_000.json",
+            '[{"onset": "1", "offset": 2, "label": "Dog"}]',
+            {"time_field_name": 1, "time_as_text": 1, "type_from_fields": 1, "label_field_name": 1},
+        ),
+    ],
+)
+def test_a_formats_own_names_and_times_are_no_repairs(scored, name, text, repairs):
+    assert scored({name: text}).log.repairs == repairs
+
+
 def test_a_training_reward_reads_the_same():
     scorer = RewardScorer("lexical", metric="reward")
     replies = [*ONE_CLIP.values(), PARTS, COMPLETION, [{"role": "assistant", "content": PARTS}]]
