@@ -11,7 +11,8 @@ UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
 
 # Special tokens, such as Whisper's <|0.00|> and SenseVoice's <|NEUTRAL|>, and whisper.cpp's own.
 _MODEL_TAG = re.compile(r"<\|[^|<>]{0,40}\|>|\[(?:BLANK_AUDIO|SPEAKER_TURN|_[A-Z]+_\d*)\]")
-_MAY_HOLD_TAGS = re.compile(r"[<\[({]|!SIL|\)\)", re.IGNORECASE)
+# Each alternative starts with one plain character, so that `re` can skip ahead to it.
+_MAY_HOLD_TAGS = re.compile(r"<|\[|\(|\{|!(?i:SIL)|\)\)")
 _UNKNOWN_LANGUAGES = frozenset({None, "", "und", "mul", "unknown"})
 # Thai, Lao, Burmese, Khmer, kana and Han.
 _UNSPACED_LETTER = re.compile(
@@ -49,7 +50,13 @@ def plain_words(text: str) -> list[str]:
     turned into spaces. Combining marks stay.
     """
     text = unicodedata.normalize("NFKC", LANGUAGE_TAG.sub(" ", text))
-    return text.casefold().translate(_PUNCTUATION).split()
+    if text.isascii():
+        return text.lower().translate(_PUNCTUATION).split()
+    # Beyond ASCII `translate` is slow, and most words have nothing to replace.
+    tokens = [
+        token if token.isalpha() else token.translate(_PUNCTUATION) for token in text.casefold().split()
+    ]
+    return " ".join(tokens).split()
 
 
 def without_tags(text: str) -> str:

@@ -89,10 +89,11 @@ def _resampled(parts: Floats, seed: int) -> Floats:
             _weighted_sums(distinct, RESAMPLES, lambda rows: random.multinomial(items, counts / items, rows))
         )
 
-    def times_drawn(rows: int) -> NDArray[np.intp]:
-        return np.array(
-            [np.bincount(random.integers(items, size=items), minlength=items) for _ in range(rows)]
-        )
+    def times_drawn(rows: int) -> Floats:
+        counts = np.empty((rows, items))
+        for row in counts:
+            row[:] = np.bincount(random.integers(items, size=items), minlength=items)
+        return counts
 
     return _divide(_weighted_sums(parts, RESAMPLES, times_drawn))
 
@@ -100,7 +101,7 @@ def _resampled(parts: Floats, seed: int) -> Floats:
 def _weighted_sums(parts: Floats, count: int, draw: Callable[[int], NDArray[np.generic]]) -> Floats:
     columns = parts.reshape(len(parts), -1).T.copy()
     step = max(1, _WEIGHTS_AT_ONCE // len(parts))
-    weights = (draw(min(step, count - done)).astype(np.float64) for done in range(0, count, step))
+    weights = (np.asarray(draw(min(step, count - done)), np.float64) for done in range(0, count, step))
     # Not `@`: on a busy machine BLAS's threads spin, which measured five times the CPU time of this.
     sums = [np.einsum("ri,ci->rc", some, columns) for some in weights]
     return np.concatenate(sums).reshape(count, *parts.shape[1:])

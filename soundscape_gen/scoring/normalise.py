@@ -20,12 +20,11 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _DIGIT = re.compile(r"\d")
 _DOTLESS_I = str.maketrans("Iİ", "ıi")
-# Soft hyphens, and the zero-width spaces that part Thai numerals.
-_INVISIBLE = dict.fromkeys([0xAD, 0x200B])
 
 _DECIMAL_POINT_LANGUAGES = frozenset({"en", "zh", "yue", "ja", "ko", "th", "hi", "he", "ms", "fil", "ta"})
-_NUMBER_WITH_POINT = re.compile(r"(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.(\d+))?")
-_NUMBER_WITH_COMMA = re.compile(r"(\d{1,3}(?:[. ]\d{3})+(?!\d)|\d+)(?:[.,](\d+))?")
+# With the first digit outside the alternatives, `re` skips ahead to it.
+_NUMBER_WITH_POINT = re.compile(r"(\d(?:\d{0,2}(?:,\d{3})+(?!\d)|\d*))(?:\.(\d+))?")
+_NUMBER_WITH_COMMA = re.compile(r"(\d(?:\d{0,2}(?:[. ]\d{3})+(?!\d)|\d*))(?:[.,](\d+))?")
 # unicode-rbnf can't spell a fraction in most languages, so it is read digit by digit after this word.
 _DECIMAL_WORDS = {
     "en": "point", "zh": "点", "yue": "点", "ja": "点", "de": "komma", "nl": "komma", "sv": "komma",
@@ -48,7 +47,7 @@ def normalised_words(text: str, language: str | None) -> list[str]:
     Without a language, a text is taken as Japanese or Chinese by its script, and otherwise as English.
     """
     text = unicodedata.normalize("NFKC", without_tags(text))
-    stated = re.split("[-_]", language)[0].lower() if language else None
+    stated = language.replace("_", "-").partition("-")[0].lower() if language else None
     language = stated or _language_by_script(text)
     if language in ("tr", "az"):
         text = text.translate(_DOTLESS_I)
@@ -58,7 +57,8 @@ def normalised_words(text: str, language: str | None) -> list[str]:
         text = _spelt_numbers(text, language)
     if language in _CHINESE:
         text = _simplifier()(text).replace("〇", "零")
-    return words(text if text.isascii() else text.translate(_INVISIBLE), stated)
+    # Soft hyphens, and the zero-width spaces that part Thai numerals.
+    return words(text.replace("\u00ad", "").replace("\u200b", ""), stated)
 
 
 def _language_by_script(text: str) -> str:
@@ -70,8 +70,15 @@ def _english(text: str) -> str:
         text = _ENGLISH_MONEY.sub(lambda m: f"{m[2]} {_CURRENCIES[m[1]]}{'s' * (m[2] != '1')}", text)
         text = _ENGLISH_ORDINAL.sub(lambda m: _spelt(m[1], "en", "spellout-ordinal"), text)
         text = _spelt_numbers(text.replace("%", " percent"), "en")
-    text = _ENGLISH_SCALE.sub(lambda m: f"one {m[2]}" if m[1] else m[2], text)
-    return _ENGLISH_WORD.sub(lambda m: _english_word(m[0]), text.replace("’", "'"))
+    if "hundred" in text or "thousand" in text or "illion" in text:
+        text = _ENGLISH_SCALE.sub(lambda m: f"one {m[2]}" if m[1] else m[2], text)
+    return " ".join(map(_english_token, text.replace("’", "'").split(" ")))
+
+
+@lru_cache(maxsize=2**17)
+def _english_token(token: str) -> str:
+    """What stands between two spaces: most often a word, with any punctuation."""
+    return _ENGLISH_WORD.sub(lambda m: _english_word(m[0]), token)
 
 
 @lru_cache(maxsize=2**17)
@@ -85,7 +92,7 @@ def _spelt_numbers(text: str, language: str) -> str:
         return text
 
     def spelt(number: re.Match[str]) -> str:
-        whole, fraction = re.sub(r"\D", "", number[1]), number[2] or ""
+        whole, fraction = "".join(filter(str.isdecimal, number[1])), number[2] or ""
         four_digits = len(number[0]) == len(whole) == 4
         chinese_year = four_digits and language in _CHINESE and "年" in text[number.end() : number.end() + 2]
         if len(whole) > _MAX_DIGITS or not int(whole[0]) or chinese_year:

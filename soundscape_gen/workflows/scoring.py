@@ -26,7 +26,6 @@ from soundscape_gen.paths import local_path
 from soundscape_gen.scoring.comparison import Comparison, rank
 from soundscape_gen.scoring.prediction_files import Predictions
 from soundscape_gen.scoring.score import Score
-from soundscape_gen.split.source_locations import protected_sources
 from soundscape_gen.workflows import saved_results
 
 if TYPE_CHECKING:
@@ -216,6 +215,9 @@ def _inputs(
 ) -> list[Path]:
     inputs = [local_path(one) for one in (key, *predictions) if not isinstance(one, Mapping)]
     for output in filter(None, outputs):
+        # It imports recipes and every kind of source, which would add a third to the start-up.
+        from soundscape_gen.split.source_locations import protected_sources
+
         inputs += protected_sources(inputs[0], local_path(output), force)
     return inputs
 

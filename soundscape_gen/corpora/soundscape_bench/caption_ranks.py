@@ -72,10 +72,11 @@ class CaptionRanker:
         cosines = np.array(self.embedder.cosines([pair[1:] for pair in pairs]))
         table = self.embedder.cosine_table(distractors, list(rows))
         less_alike = table.T[row_of_pair] < cosines[:, None] - _TIE
-        others = np.ones_like(less_alike)
+        others = np.full(len(pairs), len(distractors))
         columns = {caption.casefold(): column for column, caption in enumerate(distractors)}
         for row, (_, true, _) in enumerate(pairs):
             if (column := columns.get(true.casefold())) is not None:
-                others[row, column] = False
-        scores: list[float] = (((less_alike & others).sum(axis=1) / others.sum(axis=1)) ** _POWER).tolist()
+                less_alike[row, column] = False
+                others[row] -= 1
+        scores: list[float] = ((less_alike.sum(axis=1) / others) ** _POWER).tolist()
         return scores

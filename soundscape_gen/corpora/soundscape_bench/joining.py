@@ -23,7 +23,7 @@ class JoinedEvent:
     # The indices of the events that it joins.
     members: list[int]
     # Distinct, and the one that lasts longest first. Empty if none has a caption.
-    captions: list[str] = field(default_factory=list)
+    captions: list[str]
     transcription: str = ""
     language: str = ""
     _words: dict[str, list[str]] = field(default_factory=dict)
@@ -75,7 +75,8 @@ def join(
         for index in indices:
             event = events[index]
             if not runs or event.start_time - runs[-1].end_s > MAX_GAP_S + _ROUNDING_S:
-                runs.append(JoinedEvent(kind, event.start_time, event.end_time, [index]))
+                own = [captions[index]] if captions[index] else []
+                runs.append(JoinedEvent(kind, event.start_time, event.end_time, [index], own))
                 continue
             last = runs[-1]
             # Repeated words are charged as word errors.
@@ -85,7 +86,8 @@ def join(
             last.members.append(index)
         for run in runs:
             if run.end_s > run.start_s:
-                _describe(run, events, captions)
+                if kind == "speech":
+                    _describe_speech(run, events, captions)
                 clip.by_type.setdefault(kind, []).append(run)
             else:
                 _count(clip.unusable, kind)
@@ -103,14 +105,10 @@ def _has_words(event: Event) -> bool:
     return event.type == "speech" and bool(words(event.transcription or ""))
 
 
-def _describe(run: JoinedEvent, events: Sequence[Event], captions: Sequence[str]) -> None:
-    first = run.members[0]
-    run.captions = [captions[first]] if captions[first] else []
-    if run.type != "speech":
-        return
+def _describe_speech(run: JoinedEvent, events: Sequence[Event], captions: Sequence[str]) -> None:
     if len(run.members) == 1:
-        run.transcription = events[first].transcription or ""
-        run.language = plain_language(events[first].language)
+        turn = events[run.members[0]]
+        run.transcription, run.language = turn.transcription or "", plain_language(turn.language)
         return
     turns = [events[index] for index in run.members]
     lengths_s: dict[str, float] = {}

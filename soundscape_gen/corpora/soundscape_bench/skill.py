@@ -37,12 +37,8 @@ class Trial(NamedTuple):
     shift_s: float = 0.0
 
 
-class _Pair(NamedTuple):
-    true: JoinedEvent
-    guess: JoinedEvent
-    iou: float
-    # For speech whose key has words: max(0, 1 − WER).
-    word_score: float | None
+# A key event, a predicted one, their IoU and, for speech whose key has words, max(0, 1 − WER).
+_Pair = tuple[JoinedEvent, JoinedEvent, float, float | None]
 
 
 def corrected(own: float, chance: float) -> float | None:
@@ -122,14 +118,17 @@ def _pairs(key: JoinedClip, prediction: JoinedClip, stretch: float, shift_s: flo
         for i, j, _ in overlaps(reach, spans):
             true, guess = events[i], guesses[j]
             if iou := _iou_within_collar(true.start_s, true.end_s, *spans[j]):
-                yield _Pair(true, guess, iou, _word_score(true, guess) if true.transcription else None)
+                yield true, guess, iou, _word_score(true, guess) if true.transcription else None
 
 
 def _iou_within_collar(true_start: float, true_end: float, start: float, end: float) -> float:
     """Each edge's error counts less the collar."""
-    error_s = max(0.0, abs(start - true_start) - COLLAR_S) + max(0.0, abs(end - true_end) - COLLAR_S)
-    union_s = max(true_end, end - COLLAR_S) - min(true_start, start + COLLAR_S)
-    return max(0.0, 1 - error_s / union_s)
+    # Written out, since min and max would triple the time of this, which runs for every pair.
+    start_error_s, end_error_s = abs(start - true_start) - COLLAR_S, abs(end - true_end) - COLLAR_S
+    error_s = (start_error_s if start_error_s > 0 else 0.0) + (end_error_s if end_error_s > 0 else 0.0)
+    first = start + COLLAR_S if start + COLLAR_S < true_start else true_start
+    last = end - COLLAR_S if end - COLLAR_S > true_end else true_end
+    return 1 - error_s / (last - first) if error_s < last - first else 0.0
 
 
 def _word_score(true: JoinedEvent, guess: JoinedEvent) -> float | None:
@@ -137,14 +136,17 @@ def _word_score(true: JoinedEvent, guess: JoinedEvent) -> float | None:
     return max(0.0, 1 - word_errors(said, guess.words(true.language)) / len(said)) if said else None
 
 
-def _content(pair: _Pair, captions: Mapping[CaptionPair, float]) -> float:
-    true, guess, _, word_score = pair
+def _content(
+    true: JoinedEvent, guess: JoinedEvent, word_score: float | None, captions: Mapping[CaptionPair, float]
+) -> float:
     if word_score == 0:
         return 0.0
-    if true.captions and guess.captions:
-        caption_score = max([captions[true.type, caption, guess.captions[0]] for caption in true.captions])
-    else:
+    if not true.captions or not guess.captions:
         caption_score = 0.0 if true.captions else 1.0
+    elif len(true.captions) == 1:
+        caption_score = captions[true.type, true.captions[0], guess.captions[0]]
+    else:
+        caption_score = max(captions[true.type, caption, guess.captions[0]] for caption in true.captions)
     return caption_score if word_score is None else word_score * (1 + caption_score) / 2
 
 
@@ -153,14 +155,11 @@ def _match(
 ) -> Matching:
     rows: dict[JoinedEvent, int] = {}
     columns: dict[JoinedEvent, int] = {}
-    scored = {
-        (rows.setdefault(pair.true, len(rows)), columns.setdefault(pair.guess, len(columns))): (
-            pair,
-            pair.iou * _content(pair, captions),
-        )
-        for pair in pairs
-    }
-    chosen = best_matching({at: score + _OVERLAP_BONUS * pair.iou for at, (pair, score) in scored.items()})
+    scored, weights = {}, {}
+    for true, guess, iou, word_score in pairs:
+        at = rows.setdefault(true, len(rows)), columns.setdefault(guess, len(columns))
+        score = iou * _content(true, guess, word_score, captions)
+        scored[at], weights[at] = (true, score), score + _OVERLAP_BONUS * iou
 
     extras = {kind: len(guesses) for kind, guesses in prediction.by_type.items()}
     for kind, count in prediction.unusable.items():
@@ -170,7 +169,8 @@ def _match(
         extras[kind] = extras.get(kind, 0) + max(0, count - key.repeats.get(kind, 0))
     possible = len(key) + sum(extras.values())
     scores = {}
-    for at in chosen.items():
-        pair, scores[pair.true] = scored[at]
-        extras[pair.true.type] -= 1
+    for at in best_matching(weights).items():
+        true, score = scored[at]
+        scores[true] = score
+        extras[true.type] -= 1
     return Matching(scores, extras, 2 * sum(scores.values()), possible)
