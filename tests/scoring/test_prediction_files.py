@@ -3,7 +3,7 @@ import json
 import pytest
 
 from soundscape_gen import SoundscapeError
-from soundscape_gen.scoring import prediction_files
+from soundscape_gen.scoring import prediction_files, prediction_text
 from tests.scoring_helpers import lexical_score, sound, speech, write_split
 
 CLIPS = {"clip_000": [speech(0, 2, "déjà vu\u2028encore")], "clip_001": [sound(1, 2), sound(3, 4)]}
@@ -106,7 +106,7 @@ def test_text_that_is_not_utf8_is_reported(scored):
 
 
 def test_a_reply_past_the_limit_costs_only_its_clip(scored, monkeypatch):
-    monkeypatch.setattr(prediction_files, "MAX_REPLY_BYTES", 500)
+    monkeypatch.setattr(prediction_text, "MAX_REPLY_BYTES", 500)
     result = scored({"p.jsonl": lines([{**RECORDS[0], "pad": " " * 2000}, RECORDS[1]])})
     assert (result["reward"], result.log.counts) == (2 / 3, {"too_large": 1})
     monkeypatch.setattr(prediction_files, "MAX_JSON_BYTES", 100)
