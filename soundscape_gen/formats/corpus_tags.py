@@ -11,12 +11,14 @@ _NOT_WORDS = (
     r"|(?:lip)?smack|sneeze|sil|silence|pause|music|applause|unk|oov|inaudible|unintelligible|crosstalk"
     r"|spn|nsn|fil|spk|sta|int"
 )
-_TAG = re.compile(
-    rf"</?[A-Za-z][\w-]{{0,40}}/?>|[\[{{(](?:{_NOT_WORDS})[\]}})]|!SIL\b|\(\(|\)\)", re.IGNORECASE
-)
+_MARK = rf"[\[{{(](?:{_NOT_WORDS})[\]}})]|!SIL\b|\(\(|\)\)"
+# Corpora write their own tags in capitals. Any other text in angle brackets may be the user's.
+_TAG = re.compile(rf"</?(?:{_NOT_WORDS}|non-?speech|(?-i:[A-Z][A-Z_-]{{1,40}}))/?>|{_MARK}", re.IGNORECASE)
+_TAG_OR_MARKUP = re.compile(rf"</?[A-Za-z][\w-]{{0,40}}/?>|{_MARK}", re.IGNORECASE)
 
 
-def without_corpus_tags(text: str) -> str:
-    """`WELL <COMMA> YES [noise]` becomes `WELL, YES`."""
-    plain = _TAG.sub(" ", _PUNCTUATION_TAG.sub(lambda tag: _PUNCTUATION[tag[1].upper()], text))
+def without_corpus_tags(text: str, *, keep_markup: bool = False) -> str:
+    """`WELL <COMMA> YES [noise]` becomes `WELL, YES`. Markup such as `<i>` goes too, unless it is kept."""
+    punctuated = _PUNCTUATION_TAG.sub(lambda tag: _PUNCTUATION[tag[1].upper()], text)
+    plain = (_TAG if keep_markup else _TAG_OR_MARKUP).sub(" ", punctuated)
     return text if plain == text else " ".join(plain.split())

@@ -33,5 +33,5 @@ def is_placeholder(label: str, text: str) -> bool:
 def stated_label(label: str, text: str) -> str | None:
     """None for a placeholder. A transcription loses its corpus's tags."""
     if label == "transcription":
-        text = without_corpus_tags(text)
+        text = without_corpus_tags(text, keep_markup=True)
     return None if is_placeholder(label, text) else text

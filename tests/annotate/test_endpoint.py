@@ -160,6 +160,8 @@ def test_a_killed_run_is_resumed_without_asking_twice(how, make_split, chat, run
     chat.answer = lambda request: (stuck.release(), release.wait(60), Response(hang_up=True))[2]
     flags = ["--window", "5", "--concurrency", "2"]
     program = [sys.executable, "-c", "from soundscape_gen.cli.main import main; main()"]
+    # A shell starts a job in the background with Ctrl-C ignored.
+    program[2] = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {program[2]}"
     command = ["annotate", "soundscape-bench", split, "--model", "m", "--endpoint", chat.url, "-o", out]
     with subprocess.Popen([*program, *command, *flags], stderr=subprocess.DEVNULL) as process:
         try:

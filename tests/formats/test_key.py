@@ -6,6 +6,7 @@ from pathlib import Path
 
 import soundscape_gen as sg
 from soundscape_gen.formats.key_file import parse_key
+from tests.recordings import generate
 
 EVENT = {"type": "speech", "start_time": 1, "end_time": 2, "transcription": "Hello."}
 
@@ -33,18 +34,19 @@ print(json.dumps({
 """
 
 
-def test_one_line_adds_a_field_to_a_later_format_alone(small_split, tmp_path):
+def test_one_line_adds_a_field_to_a_later_format_alone(recordings, tmp_path):
+    split = generate(recordings, tmp_path / "split", 1, {"format_version": 1})
     package = tmp_path / "soundscape_gen"
     shutil.copytree(Path(sg.__file__).parent, package, ignore=shutil.ignore_patterns("starter"))
     source = package / "formats" / "key.py"
     line = "    dialect: Annotated[str | None, KeyField(_SPEECH, since=2)] = None\n"
     last = "    extra: Mapping[str, Any] = "
     source.write_text(source.read_text().replace(last, line + last))
-    command = [sys.executable, "-c", PROGRAM, str(small_split)]
+    command = [sys.executable, "-c", PROGRAM, str(split)]
     found = json.loads(subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True).stdout)
 
     old, new = found["keys"]
-    assert old == sg.open_split(small_split)[0].key
+    assert old == sg.open_split(split)[0].key
     assert [event.get("dialect") for event in new["events"]] == [
         "Scots" if event["type"] == "speech" else None for event in old["events"]
     ]

@@ -21,7 +21,7 @@ def test_the_demo_has_all_layers_and_languages_and_verifies(cli, tmp_path, monke
     run = cli("generate", "demo", "--workers", 2)
     assert run.status == 0
     assert re.match(r"12 clips, 0\.\d+ hours, in output/demo\n  events +\d+ speech, \d+ vocal_burst", run.out)
-    assert "12/12" in run.err
+    assert "12/12" not in run.err, "redirected output has no progress bar"
     keys = lines(tmp_path / "output/demo/answers.jsonl")
     assert {event["type"] for key in keys for event in key["events"]} == {
         "speech",
