@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import accumulate
+from math import inf
 
 import numpy as np
 
@@ -19,8 +19,11 @@ def overlaps(spans: Sequence[TimeSpan], others: Sequence[TimeSpan]) -> list[tupl
     Every span must end after it starts. `others` must be sorted by start, which
     keeps an hour-long clip from costing every pair.
     """
-    starts = [start for start, _ in others]
-    reach = list(accumulate([end for _, end in others], max))
+    starts, reach, latest = [], [], -inf
+    for start, end in others:
+        latest = end if end > latest else latest
+        starts.append(start)
+        reach.append(latest)
     found = []
     for i, (start, end) in enumerate(spans):
         for j in range(bisect_right(reach, start), bisect_left(starts, end)):

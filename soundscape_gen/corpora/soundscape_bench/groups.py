@@ -114,6 +114,6 @@ def _overlap_levels(events: Sequence[Event]) -> list[int]:
     spans = [events[index].span for index in order]
     levels = [0] * len(events)
     for a, b, _ in overlaps(spans, spans):
-        if a != b:
-            levels[order[a]] = max(levels[order[a]], _OVERLAP_LEVEL[events[order[b]].type])
+        if a != b and (level := _OVERLAP_LEVEL[events[order[b]].type]) > levels[order[a]]:
+            levels[order[a]] = level
     return levels

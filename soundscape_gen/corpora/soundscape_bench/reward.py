@@ -102,15 +102,18 @@ def _by_type(events: Sequence[Event]) -> dict[str, list[int]]:
 
     Equal times are sorted by content, so that no figure depends on the order in which events were listed.
     """
-    timed = [index for index, event in enumerate(events) if event.end_time > event.start_time]
-    order: dict[int, tuple[Any, ...]] = {index: (events[index].type, events[index].span) for index in timed}
+    order: dict[int, tuple[Any, ...]] = {
+        index: (event.type, event.start_time, event.end_time)
+        for index, event in enumerate(events)
+        if event.end_time > event.start_time
+    }
     if len(set(order.values())) < len(order):
         order = {
             index: (*order[index], [label or "" for label in events[index].labels.values()])
-            for index in timed
+            for index in order
         }
     groups: dict[str, list[int]] = {}
-    for index in sorted(timed, key=order.__getitem__):
+    for index in sorted(order, key=order.__getitem__):
         groups.setdefault(events[index].type, []).append(index)
     return groups
 
