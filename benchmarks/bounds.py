@@ -133,8 +133,18 @@ def kept_frames(mix):
     return np.concatenate([np.arange(*span) for span in (*segments, *pauses)])
 
 
-def held_out_speech(even, uneven, seed):
-    """On speech that played no part in the method. A word is lost if a fifth of its loud frames are cut."""
+def loses_quiet_sentence(first, second, background, rng):
+    """Whether a fifth of the loud frames are cut of a sentence that follows another, 15 dB quieter."""
+    first = np.pad(first, (0, -len(first) % FRAME + rng.integers(30, 300) * FRAME))
+    second = second * (np.trim_zeros(first).std() / second.std() * 10 ** (-15 / 20))
+    mix, truth = placed(np.concatenate([first, second]), background, rng)
+    frames = envelope(second, FRAME)
+    loud = truth[0] + len(first) // FRAME + np.flatnonzero(frames > frames.max() / 10)
+    return np.isin(loud, kept_frames(mix)).mean() < 0.8
+
+
+def spoken_digits(even, uneven, seed):
+    """On spoken digits. A word is lost if a fifth of its loud frames are cut."""
     speakers = digits_by_speaker()
     for where, backgrounds, levels, quieter_db in (
         ("rain and helicopters", even, (20, 32), 0),
@@ -195,8 +205,11 @@ def main():
             cuts_speech(*trial, one) for trial, one in zip(trials(pieces, even, 1, seed), pieces, strict=True)
         ]
         report(f"{name}: pieces cut into", f"{sum(cut)} of {len(cut)}")
+    rng = np.random.default_rng(seed)
+    lost = [loses_quiet_sentence(*two, even[rng.integers(len(even))], rng) for two in pairwise(speech)]
+    report("second sentences, 15 dB down: lost", f"{sum(lost)} of {len(lost)}")
     if not tuning:
-        held_out_speech(even, uneven, seed)
+        spoken_digits(even, uneven, seed)
     start = time.process_time()
     for one in even:
         find_activity(one, RATE, "sound", THRESHOLD_DB)

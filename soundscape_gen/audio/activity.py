@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from soundscape_gen.audio.envelope import Envelope, decibels, envelope, frame_samples
 from soundscape_gen.audio.sound import Samples
 
+# Names cached results. Raise it, and format 2's in pool/label_rules.py, with any change to what is found.
+DETECTOR_VERSION = 2
+
 # What to look for. `any` takes all that is audible, background included.
 Target = Literal["speech", "sound", "any"]
 # Each from its first frame to the one after its last.
@@ -26,6 +29,8 @@ Mask = NDArray[np.bool_]
 SHORTEST_PAUSE = 30
 
 _BANDS = 16
+# The lowest ones, which hold a voice's pitch and formants: up to 3 kHz at a rate of 16 kHz.
+_VOICE_BANDS = 10
 _BLOCK_FRAMES = 128
 # Under the loudest frame. Below this lies padding, which says nothing of the background.
 _PADDING_DB = 75
@@ -136,11 +141,13 @@ def _background(bands: Envelope, recorded: Mask, target: Target, least_frames: i
         return None
     background = _limited(smooth[quiet].mean(axis=0))
     # In a tightly cut recording the quietest stretch may be a word. Noise holds its level better.
-    # Where that is in doubt, only each band's very lowest level counts.
-    if target == "speech" and quiet.sum() < _LONG_BACKGROUND:
-        levels_db = 10 * np.log10(_smoothed(bands[:, :10], 5)[inside][quiet] + floor[:10] / 1000)
+    # Where that is in doubt, only each band's very lowest level counts, and a second look finds nothing.
+    is_second_look = least_frames == _LONG_BACKGROUND
+    if target == "speech" and (is_second_look or quiet.sum() < _LONG_BACKGROUND):
+        levels = _smoothed(bands[:, :_VOICE_BANDS], 5)[inside][quiet]
+        levels_db = 10 * np.log10(levels + floor[:_VOICE_BANDS] / 1000)
         if np.median(levels_db.std(axis=0)) > _MOST_SPREAD_DB:
-            return _limited(_smoothed(bands, 5)[inside].min(axis=0))
+            return None if is_second_look else _limited(_smoothed(bands, 5)[inside].min(axis=0))
     return background
 
 
@@ -155,33 +162,56 @@ def _rising(bands: Envelope, background: Envelope, target: Target) -> Mask:
     is_loud = level > max(level.max() * _ratio(-10), background.sum() * _ratio(10))
     # What stands out is the sound, however long it holds. What does not must rise from the swell around it.
     stands_out = is_loud | (overall > _ratio(min(top_db - 12, 30 if target == "speech" else 22)))
-
-    def scored(tenths: int) -> Envelope:
-        local = (bands / np.maximum(background, _swell(bands, tenths))).mean(axis=1)
-        return np.asarray(np.where(stands_out, overall, local))
-
-    score = scored(7)
+    floors = _floors(bands, target)
+    score = np.where(stands_out, overall, _over(bands, background, _least(floors, 7)).mean(axis=1))
     if target == "speech":
-        # Medians, because a word outlasts a raindrop or a crackle. It is also shorter than a gust.
-        brief = scored(3)
-        sustained = _median(brief, 7)
-        clear = _median(brief, 11) > _ratio(min(max(top_db - 22, 5), 12))
-        clear |= is_loud & (sustained > _ratio(10))
-        # Next to clear speech, the least sign of a word will do.
-        seeds, low_db = clear | (_widened(clear, 60, 60) & (sustained > _ratio(4))), 2.5
+        # A morphological opening. It follows what holds for 2.5 s, even if that starts or stops at once.
+        ratios = _over(bands, background, -_least(-_least(floors, 12), 12))
+        seeds = _words(ratios, _median(score, 7), is_loud, top_db)
+        # No further than a consonant or reverberation reaches, or a swell that touches a word would join it.
+        possible = _bridged(_smoothed(score, 3) > _ratio(2.5), 6) & _widened(seeds, 30, 40)
     else:
-        seeds, low_db = is_loud | (_smoothed(score, 9) > _ratio(min(max(top_db - 15, 6), 21))), 4
+        seeds = is_loud | (_smoothed(score, 9) > _ratio(min(max(top_db - 15, 6), 21)))
+        possible = _bridged(_smoothed(score, 3) > _ratio(4), 6)
     rising = np.zeros(len(score), bool)
-    for start, end in _runs(_bridged(_smoothed(score, 3) > _ratio(low_db), 6)):
+    for start, end in _runs(possible):
         rising[start:end] = seeds[start:end].any()
     return rising
 
 
-def _swell(bands: Envelope, tenths: int) -> Envelope:
-    """Each band's least level within some tenths of a second, raised to about the mean of such a noise."""
-    levels = np.pad(_smoothed(bands, 15)[::10], [(tenths, tenths), (0, 0)], mode="edge")
-    least = sliding_window_view(levels, 2 * tenths + 1, axis=0).min(axis=2)
-    return np.asarray(_ratio(2) * least[np.minimum((np.arange(len(bands)) + 5) // 10, len(least) - 1)])
+def _words(ratios: Envelope, sustained: Envelope, is_loud: Mask, top_db: float) -> Mask:
+    """Frames that are part of a word. Medians, because a word outlasts a raindrop or a crackle."""
+    # A gust lifts all bands alike, and a voice some of the lower ones far more than the rest.
+    common = np.maximum(np.sort(ratios, axis=1)[:, _BANDS // 4], 1)
+    voice = _median(ratios[:, :_VOICE_BANDS].mean(axis=1) / common, 9)
+    least_db = min(max(top_db - 28, 5), 10)
+    clear = (voice > _ratio(least_db + 2)) | (is_loud & (sustained > _ratio(10)))
+    clear |= sustained > _ratio(max(top_db - 6, 5))
+    # A whisper may lift all bands too, so a greater rise counts whatever its spectrum.
+    clear |= _median(ratios.mean(axis=1), 11) > _ratio(max(top_db - 26, 12))
+    # A pause away from clear speech a weaker voice will do, and next to it any sign of a word.
+    weak = _widened(clear, 180, 180) & (voice > _ratio(least_db))
+    return np.asarray(clear | weak | (_widened(clear, 50, 50) & (sustained > _ratio(5))))
+
+
+def _floors(bands: Envelope, target: Target) -> Envelope:
+    """Each band's level in each 0.1 s, raised so that the least of many is about the mean of a noise."""
+    if target != "speech":
+        return _ratio(2) * _smoothed(bands, 15)[::10]
+    # Fine enough to reach into the dips between syllables. Otherwise a quiet sentence looks like a swell.
+    return _ratio(4) * np.minimum.reduceat(_smoothed(bands, 5), np.arange(0, len(bands), 10))
+
+
+def _least(levels: Envelope, reach: int) -> Envelope:
+    """Each band's least level within so many rows on either side."""
+    rows = np.arange(-reach, reach + 1)[:, None] + np.arange(len(levels))
+    return np.asarray(levels.take(rows, axis=0, mode="clip").min(axis=0))
+
+
+def _over(bands: Envelope, background: Envelope, swell: Envelope) -> Envelope:
+    """Ratios to the background, or to its swell where that is higher. This has a row for each 0.1 s."""
+    levels = np.maximum(background, swell)
+    return np.asarray(bands / levels.take((np.arange(len(bands)) + 5) // 10, axis=0, mode="clip"))
 
 
 def _only_crackles(bands: Envelope, background: Envelope, rising: Mask) -> bool:

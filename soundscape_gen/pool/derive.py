@@ -16,7 +16,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
-from soundscape_gen.audio.activity import Activity, Spans, Target, find_activity
+from soundscape_gen.audio.activity import DETECTOR_VERSION, Activity, Spans, Target, find_activity
 from soundscape_gen.audio.envelope import energy, frame_samples, in_frames
 from soundscape_gen.audio.sound import BadAudioError, Samples
 from soundscape_gen.files import json_checksum
@@ -76,7 +76,7 @@ def add_pieces(
         return [result if isinstance(result, BadAudioError) else Prepared(*result)] * len(requests)
 
     def record_name(checksum: str, request: Request) -> str:
-        name = json_checksum([checksum, store.sample_rate, astuple(request)])
+        name = json_checksum([checksum, store.sample_rate, astuple(request), DETECTOR_VERSION])
         return f"activity/{name[:2]}/{name}.json"
 
     def known(checksum: str, request: Request) -> Prepared | None:

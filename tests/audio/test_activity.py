@@ -70,3 +70,17 @@ def test_a_quiet_word_is_not_taken_for_the_background_of_a_tightly_cut_recording
         samples = samples[loud[0] : loud[-1]]
         samples[: RATE * 2 // 5] *= 0.18
         assert found(samples, "speech").segments[0][0] <= 3, path.name
+
+
+@pytest.mark.parametrize("swell_s", [0.5, 5.5])
+def test_a_swell_that_starts_and_stops_at_once_is_not_speech(swell_s):
+    word_s = 7 if swell_s < 1 else 2
+    recording = added(hiss(10, -34), {swell_s: hiss(3, -20, seed=1), word_s: tone(0.5)})
+    assert seconds(found(recording, "speech")) == pytest.approx(np.array([[word_s, word_s + 0.5]]), abs=0.12)
+
+
+@pytest.mark.parametrize("syllable", [tone(0.12, -15), hiss(0.12, -12, seed=1)], ids=["voiced", "whispered"])
+def test_a_quiet_sentence_long_after_a_loud_one_is_kept(syllable):
+    sentence = {5 + 0.19 * place: syllable for place in range(16)}
+    recording = added(hiss(10, -30), {1: tone(1), **sentence})
+    assert seconds(found(recording, "speech")) == pytest.approx(np.array([[1, 2], [5, 7.97]]), abs=0.12)
