@@ -14,16 +14,22 @@ trap 'rm -rf "$env"' EXIT
 .venv/bin/uv pip install -q -p "$env" -c "$env/lowest.txt" hypothesis jiwer jsonschema onnx psutil pytest
 
 quick=(
-  tests/audio
+  tests/audio/test_decode.py
+  tests/audio/test_measuring.py
+  tests/audio/test_window.py
   tests/cli/test_main.py
   tests/corpora/soundscape_bench/test_replies.py::test_every_wrapping_gives_the_same_events_and_counts_its_repairs
-  tests/formats
+  tests/export/test_parquet.py::test_splits_load_as_one_dataset_with_their_audio
+  tests/formats/test_load.py
+  tests/formats/test_table.py
+  tests/formats/test_text.py
   # The published schemas are written by the pinned pydantic.
   --deselect tests/formats/test_load.py::test_the_published_schemas_and_the_table_of_keys_are_current
   tests/models/test_chat.py
   tests/models/test_embedders.py
   tests/released/test_interfaces.py
   tests/released/test_recipes.py
+  tests/scoring/test_normalise.py
   tests/scoring/test_wer.py
   tests/sources/test_hub.py
   tests/sources/test_memory.py
