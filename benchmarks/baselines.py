@@ -34,7 +34,8 @@ def levelled(segment, meter, target_lufs):
     return segment + (target_lufs - meter.integrated_loudness(np.resize(samples, max(len(samples), 6400))))
 
 
-def pydub_script(plans, folder, form):
+def pydub_script(plans, folder, form, meter_events=True):
+    """Without `meter_events` it takes each gain from our plan, fades nothing, and measures only the mix."""
     meter = pyloudnorm.Meter(RATE)
     pieces = {name: to_segment(Sound(samples, RATE)) for name, samples in pieces_of(plans).items()}
     start = cpu_s()
@@ -46,9 +47,10 @@ def pydub_script(plans, folder, form):
             while len(part) < length:
                 part = part.append(piece, crossfade=min(len(part), event["crossfade_samples"] // 16))
             part = part[:length]
-            if event["layer"] in ("music", "ambience"):
+            if meter_events and event["layer"] in ("music", "ambience"):
                 part = part.fade_in(500).fade_out(500)
-            mix = mix.overlay(levelled(part, meter, -23 + event["level_db"]), event["start_sample"] // 16)
+            part = levelled(part, meter, -23 + event["level_db"]) if meter_events else part + event["gain_db"]
+            mix = mix.overlay(part, event["start_sample"] // 16)
         options = {"bitrate": "64k"} if form == "mp3" else {}
         levelled(mix, meter, -23).export(folder / f"plain.{form}", format=form, **options).close()
         (folder / "plain.json").write_text(json.dumps(plan))

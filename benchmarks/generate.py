@@ -32,6 +32,7 @@ def one_round(split, flags, form):
     found = {
         "generate": seconds / cost.cpu_s,
         "pydub + pyloudnorm script": planned_s / pydub_script(plans, split.parent, form),
+        "lean pydub script": planned_s / pydub_script(plans, split.parent, form, meter_events=False),
         "Lhotse": planned_s / lhotse_cuts(plans, split.parent, form),
     }
     if form == "mp3":
@@ -48,8 +49,9 @@ def throughput(split, flags, form, repeats):
     for name, speed in found.items():
         report(f"{form}, {name}: seconds of audio per CPU second", f"{speed:.0f}")
     over = {name: found["generate"] / speed for name, speed in found.items()}
-    ratio, target = over["pydub + pyloudnorm script"], 2.5 if form == "mp3" else 2
-    report("generate over the script", f"{ratio:.1f} times", f"{target}", ratio >= target)
+    for name in ("pydub + pyloudnorm script", "lean pydub script"):
+        target = 2.5 if form == "mp3" else 2
+        report(f"generate over the {name}", f"{over[name]:.1f} times", f"{target}", over[name] >= target)
     report("generate over Lhotse", f"{over['Lhotse']:.1f} times")
     if form == "mp3":
         share = over["encoder alone"]

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import wave
 from collections.abc import Iterable
 from functools import cache
 from typing import BinaryIO
@@ -9,6 +10,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.audio.sound import BadAudioError, Samples
@@ -20,13 +22,23 @@ def encode(blocks: Iterable[Samples], file: BinaryIO, form: str, sample_rate: in
         makeup = np.float32(1 / _mp3_gain(sample_rate, bitrate_kbps))
         encode_mp3((block * makeup for block in blocks), file, sample_rate, bitrate_kbps)
         return
+    if form == "wav":
+        with wave.open(file, "wb") as wav:
+            wav.setparams((1, 2, sample_rate, 0, "NONE", ""))
+            for block in blocks:
+                wav.writeframesraw(_pcm_16(block).data)
+        return
     # Through memory, because libsndfile would swallow the cause of a failed write.
     buffer = io.BytesIO()
     with soundfile.SoundFile(buffer, "w", sample_rate, 1, "PCM_16", format=form) as writer:
         for block in blocks:
-            scaled = _finite(block) * 32768
-            writer.write(np.rint(scaled, out=scaled).clip(-32768, 32767, out=scaled).astype(np.int16))
+            writer.write(_pcm_16(block))
     file.write(buffer.getbuffer())
+
+
+def _pcm_16(block: Samples) -> NDArray[np.int16]:
+    scaled = _finite(block) * 32768
+    return np.rint(scaled, out=scaled).clip(-32768, 32767, out=scaled).astype(np.int16)
 
 
 def encode_mp3(blocks: Iterable[Samples], file: BinaryIO, sample_rate: int, bitrate_kbps: int) -> None:
