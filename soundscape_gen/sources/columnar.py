@@ -27,6 +27,8 @@ def parquet_rows(
         number, end = end, end + parquet.metadata.row_group(group).num_rows
         if end <= start:
             continue
+        # Arrow's allocator would keep the last group's pages beside this one's.
+        pyarrow.default_memory_pool().release_unused()
         try:
             for batch in parquet.iter_batches(_BATCH_ROWS, row_groups=[group], use_threads=False):
                 for record in batch.to_pylist():
