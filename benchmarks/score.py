@@ -11,11 +11,12 @@ import json
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from benchmarks import measuring
 
 SAMPLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "soundscape-bench"
 VARIANTS = 15
@@ -154,19 +155,8 @@ def one_reply(folder, **options):
 
 def run(command):
     """CPU seconds, wall seconds, peak MB and the Reward of one whole process."""
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"This failed: {' '.join(map(str, command))}")
-    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return (
-        usage.ru_utime + usage.ru_stime,
-        time.perf_counter() - started,
-        peak_mb,
-        json.loads(output)["reward"],
-    )
+    cost = measuring.run(*command)
+    return cost.cpu_s, cost.wall_s, cost.megabytes, json.loads(cost.output)["reward"]
 
 
 def report(label, command, repeats=1, cpu_target_s=None):
@@ -203,7 +193,15 @@ def main():
 
     def beside_the_plain_loop(label, folder, repeats, cpu_target_s=None):
         ours = report(f"{label}, cached", score(folder), repeats, cpu_target_s)
-        plain = [sys.executable, __file__, "--embedder", arguments.embedder, "--plain-loop", folder]
+        plain = [
+            sys.executable,
+            "-m",
+            __spec__.name,
+            "--embedder",
+            arguments.embedder,
+            "--plain-loop",
+            folder,
+        ]
         if abs(report(f"{label}, plain loop (Reward only)", plain, repeats) - ours) > 1e-6:
             sys.exit("The plain loop gives another Reward.")
 
