@@ -48,7 +48,12 @@ def annotate(
         typer.Option(metavar="KEY=JSON", help="A field of each request, as in max_tokens=4096. May repeat."),
     ] = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for a reply.")] = 600,
-    force: Annotated[bool, typer.Option("--force", help="Replace a file that can't be resumed.")] = False,
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help="Start again if the output can't be resumed, and keep it as NAME.1.bak."
+        ),
+    ] = False,
 ) -> None:
     """Run a model over a corpus, and write predictions for `score`.
 

@@ -43,7 +43,8 @@ def export(
         ),
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace an output that holds something else.")
+        bool,
+        typer.Option("--force", help="Replace an earlier export. A file of yours is kept as NAME.1.bak."),
     ] = False,
 ) -> None:
     """Write a split or predictions in another tool's format, or a split for the Hub."""

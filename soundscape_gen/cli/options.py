@@ -35,6 +35,9 @@ Stems = Annotated[bool, typer.Option("--stems", help="Also write each event's ow
 Force = Annotated[
     bool, typer.Option("--force", help="Replace another split in the folder. Other files stay.")
 ]
+ForceWithBackup = Annotated[
+    bool, typer.Option("--force", help="Keep a file of yours that is in the way as NAME.1.bak.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 

@@ -102,9 +102,7 @@ def audit(
             "--output", "-o", metavar="FILE", help="Write the flags, for a recipe's exclude_pieces."
         ),
     ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Keep a file of yours that is in the way under another name.")
-    ] = False,
+    force: options.ForceWithBackup = False,
     settings: options.Settings = None,
     sources: options.Sources = None,
     mirror: options.Mirror = None,

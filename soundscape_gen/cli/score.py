@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from soundscape_gen.cli import options
 from soundscape_gen.cli.options import request_fields
 from soundscape_gen.cli.output import say, say_json
 from soundscape_gen.corpora.registry import named
@@ -49,9 +50,6 @@ JudgeParam = Annotated[
 Seed = Annotated[int, typer.Option(metavar="S", help="Seed of the intervals and tests.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page to open in a browser.")]
-Force = Annotated[
-    bool, typer.Option("--force", help="Keep a file of yours that is in the way under another name.")
-]
 Types = Annotated[
     list[str] | None,
     typer.Option(metavar="TYPE,...", help="Score only these of speech, vocal_burst, sound_event and music."),
@@ -106,7 +104,7 @@ def score(
     breakdowns: Breakdowns = False,
     standard: Standard = False,
     classes: Classes = None,
-    force: Force = False,
+    force: options.ForceWithBackup = False,
     types: Types = None,
     words_only: WordsOnly = False,
     answered_only: AnsweredOnly = False,
@@ -166,7 +164,7 @@ def compare(
     breakdowns: Breakdowns = False,
     standard: Standard = False,
     classes: Classes = None,
-    force: Force = False,
+    force: options.ForceWithBackup = False,
     types: Types = None,
     words_only: WordsOnly = False,
     answered_only: AnsweredOnly = False,

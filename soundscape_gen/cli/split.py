@@ -97,9 +97,7 @@ def replace(
     ] = None,
     sources: options.Sources = None,
     mirror: options.Mirror = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Keep a file of yours that is in the way as NAME.1.bak.")
-    ] = False,
+    force: options.ForceWithBackup = False,
     workers: options.WorkerCount = None,
 ) -> None:
     """Make anew the clips that use a bad piece, or that are named. Every other clip stays as it is."""
