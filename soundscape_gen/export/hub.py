@@ -13,10 +13,11 @@ from typing import Any
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.directions import DIRECTION_FIELDS
 from soundscape_gen.formats.jsonl import read_json
+from soundscape_gen.formats.markup import markdown_text
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.recipe.plain_yaml import parse_yaml
 from soundscape_gen.formats.records import inside
-from soundscape_gen.split.card import card_header, dataset_card, datasheet, markdown_text
+from soundscape_gen.split.card import card_header, dataset_card, datasheet
 from soundscape_gen.split.corrections import corrections_text, stored_corrections
 from soundscape_gen.split.layout import (
     ANSWERS,

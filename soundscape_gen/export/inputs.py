@@ -14,7 +14,8 @@ from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.key_file import read_keys
 from soundscape_gen.formats.labelled import Labelled
 from soundscape_gen.formats.problems import ProblemLog, refuse
-from soundscape_gen.formats.records import encodable, read_records
+from soundscape_gen.formats.records import read_records
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.formats.timed_labels.events import class_types
 from soundscape_gen.scoring.predictions.chat_replies import REPLY_FIELDS
 from soundscape_gen.scoring.predictions.events import (

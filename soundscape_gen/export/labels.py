@@ -12,8 +12,7 @@ from typing import Any
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.key_file import by_segment
-from soundscape_gen.formats.timed_labels.directions import sources_of
-from soundscape_gen.formats.timed_labels.seld import CLASS_LIST
+from soundscape_gen.formats.timed_labels.seld import CLASS_LIST, sources_of
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.scoring.matching import merged
 from soundscape_gen.split.reader import SplitReader

@@ -21,8 +21,9 @@ from soundscape_gen.export.hub import (
 )
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.key_schema import key_features
+from soundscape_gen.formats.markup import markdown_text
 from soundscape_gen.formats.versions import FORMATS
-from soundscape_gen.split.card import card_header, datasheet, markdown_text
+from soundscape_gen.split.card import card_header, datasheet
 from soundscape_gen.split.layout import ANSWERS, CARD, CLIP_LIST, MANIFEST, PLANS, RECIPE
 from soundscape_gen.split.manifest import Manifest
 from soundscape_gen.storage.files import file_checksum, json_document, json_line, write_atomically

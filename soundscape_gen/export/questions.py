@@ -12,9 +12,10 @@ from soundscape_gen.corpora.registry import corpus_class
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.export import hub, parquet
 from soundscape_gen.export.parquet import Row
+from soundscape_gen.formats.markup import markdown_text
 from soundscape_gen.formats.problems import refuse
 from soundscape_gen.formats.records import inside, read_records
-from soundscape_gen.split.card import card_header, markdown_text, terms_of_use
+from soundscape_gen.split.card import card_header, terms_of_use
 from soundscape_gen.split.layout import CARD, ORIGIN
 from soundscape_gen.split.location import Location
 from soundscape_gen.split.sharing import NOT_LEGAL_ADVICE

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from soundscape_gen.formats.table import plain_name
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.formats.words import without_corpus_tags
 
 ABSENT: Any = object()
@@ -39,8 +40,7 @@ def as_text(value: Any) -> str | None:
     """None for what is empty or can't be a label."""
     if isinstance(value, str):
         text = value.strip()
-        # JSON can spell half a surrogate pair, which no file could then hold.
-        return (text if text.isascii() else text.encode(errors="replace").decode()) or None
+        return (text if text.isascii() else encodable(text, "?")) or None
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int):

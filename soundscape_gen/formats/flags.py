@@ -8,7 +8,8 @@ from typing import Any
 
 from soundscape_gen.errors import InputError
 from soundscape_gen.formats.problems import Problem
-from soundscape_gen.formats.records import encodable, read_records
+from soundscape_gen.formats.records import read_records
+from soundscape_gen.formats.text import encodable
 
 SUFFIXES = (".jsonl", ".json")
 

@@ -10,7 +10,8 @@ from typing import Any
 from soundscape_gen.errors import InputError, Place, suggestion
 from soundscape_gen.formats.key import EVENT_FIELDS, SEGMENTS, TEXT_FIELDS, WORDS, Event, Key
 from soundscape_gen.formats.problems import OnFault, Problem, refuse, shown
-from soundscape_gen.formats.records import encodable, read_records
+from soundscape_gen.formats.records import read_records
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.formats.word_times import Word, Words, as_written
 

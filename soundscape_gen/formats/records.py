@@ -14,7 +14,7 @@ from soundscape_gen.errors import InputError, Place, SoundscapeError
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, Row, json_rows, jsonl_rows
 from soundscape_gen.formats.problems import OnFault, Problem, shown
 from soundscape_gen.formats.table import csv_rows, plain_name
-from soundscape_gen.formats.text import open_text
+from soundscape_gen.formats.text import encodable, open_text
 
 Record = Mapping[str, Any]
 Parsed = TypeVar("Parsed")
@@ -24,7 +24,6 @@ MAX_RECORD_CHARS = 8 * 2**20
 
 _ROWS_AT_ONCE = 256
 _FORM = "A file of keys holds one JSON object per line."
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Most names are like this, and need no parsing.
 _PLAIN_PATH = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 
@@ -84,7 +83,7 @@ def parquet_rows(path: Path, keys: Sequence[str], columns: Sequence[str]) -> Ite
             yield Row(Place(path, part=f"row {number}"), cells, unread=unread)
 
 
-def gzipped_rows(path: Path, keys: Sequence[str], columns: Sequence[str]) -> Iterator[Row]:
+def gzipped_rows(path: Path, *_: Sequence[str]) -> Iterator[Row]:
     with intact(path, "gzip", zlib.error), open_text(cast(Any, gzip.open(path))) as file:
         yield from jsonl_rows(file, str(path), MAX_RECORD_CHARS)
 
@@ -197,12 +196,3 @@ def file_field(record: Record, name: str) -> str | None:
         return (text := optional_text(record, name)) and inside(text.strip())
     except SoundscapeError as error:
         raise BadRecordError("outside_the_corpus", f"{name} {error}") from error
-
-
-def encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which neither UTF-8 nor a tokenizer takes."""
-    try:
-        text.encode("utf-16-le")  # Many times quicker than searching.
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", text)
-    return text

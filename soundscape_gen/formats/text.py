@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +22,7 @@ _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # In a few rows chardet takes French for Windows-1251, so KOI8-R stands for Cyrillic.
 _OTHER_SCRIPTS = ("gb18030", "big5hkscs", "cp932", "cp949", "koi8-r", "cp1253", "cp1256")
 _UNICODE_SAMPLE_BYTES = 64
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Line(NamedTuple):
@@ -76,6 +78,20 @@ def filled_lines(file: TextIO, limit: int) -> Iterator[Line]:
         # Files that were joined keep the byte-order mark of each.
         if (text := text.lstrip("\ufeff").strip()) or is_cut:
             yield Line(number, text, is_cut)
+
+
+def file_lines(path: Path, limit: int) -> Iterator[Line]:
+    with open_text(path.open("rb")) as file:
+        yield from filled_lines(file, limit)
+
+
+def encodable(text: str, mark: str = "\ufffd") -> str:
+    """JSON can spell half of a surrogate pair, which neither UTF-8 nor a tokenizer takes."""
+    try:
+        text.encode("utf-16-le")  # Many times quicker than searching.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub(mark, text)
+    return text
 
 
 @lru_cache(maxsize=16)  # A file of predictions is opened again for each reply.

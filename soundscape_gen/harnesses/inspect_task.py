@@ -36,7 +36,7 @@ def soundscape_bench(
     answered_only: bool = False,
 ) -> Task:
     """List the events of each clip of a split. The arguments are those of `score` and `annotate`."""
-    from soundscape_gen.formats.timed_labels.directions import with_angles
+    from soundscape_gen.formats.timed_labels.events import with_angles
     from soundscape_gen.models.embedders import describe
     from soundscape_gen.scoring.score import SKILL_DEFINITION
     from soundscape_gen.scoring.skill.matching import DEFINITION

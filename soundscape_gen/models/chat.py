@@ -13,6 +13,7 @@ from typing import Any, Literal, Self
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.models import completions, redaction
 from soundscape_gen.models.completions import (
     ChatReply,
@@ -133,7 +134,7 @@ class ChatClient:
 
     def ask(self, parts: Sequence[str | ChatAudio], system: str | None = None) -> ChatReply:
         """Send one user message. Raises RequestFailedError or EndpointError."""
-        parts = [redaction.encodable(part) if isinstance(part, str) else part for part in parts]
+        parts = [encodable(part, "?") if isinstance(part, str) else part for part in parts]
         text_only = all(isinstance(part, str) for part in parts)
         # Chat templates of text models often take nothing but a string.
         content = "\n\n".join(map(str, parts)) if text_only else [_content_part(part) for part in parts]

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import read_json
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.models.chat import Advice, ChatClient
 from soundscape_gen.models.completions import ChatReply, FailureStreak, RequestFailedError
 from soundscape_gen.storage.files import cache_folder, json_checksum, write_atomically
@@ -127,7 +128,7 @@ def read_judgement(reply: str) -> Judgement | None:
     reason = text
     with suppress(ValueError, LookupError, RecursionError):
         reason = str(json.loads(_FLAT_OBJECT.findall(text)[-1])["reason"])
-    return Judgement(int(grade), " ".join(reason.encode(errors="replace").decode().split())[:500])
+    return Judgement(int(grade), " ".join(encodable(reason, "?").split())[:500])
 
 
 def _cache_path(client: ChatClient, case: Case) -> Path:

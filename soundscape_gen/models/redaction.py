@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.models.completions import ChatReply
 
 BLANK = "[key]"
@@ -56,12 +57,7 @@ def redacted(reply: ChatReply, secrets: Iterable[str]) -> ChatReply:
     return replace(reply, text=_blanked(reply.text, real), **labels)
 
 
-def encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 can't hold."""
-    return text.encode(errors="replace").decode()
-
-
 def _blanked(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, BLANK)
-    return encodable(text)
+    return encodable(text, "?")

@@ -20,9 +20,8 @@ from soundscape_gen.pool.by_label import check_named_labels
 from soundscape_gen.pool.index import Fetch, Pool, write_pool
 from soundscape_gen.pool.measure import Measures
 from soundscape_gen.pool.sampling import ShardScanner, SourceSample, sample_source, shards_to_open
-from soundscape_gen.pool.selection import Selection, find_links
+from soundscape_gen.pool.selection import Selection, Stratum, find_links, lack_warnings
 from soundscape_gen.pool.store import Store
-from soundscape_gen.pool.strata import Stratum, lack_warnings
 from soundscape_gen.sources.base import Source
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.folder import FolderSource

@@ -20,9 +20,8 @@ from soundscape_gen.audio.loudness import Envelope, frame_samples, running_sum
 from soundscape_gen.formats.plan import Stretch
 from soundscape_gen.formats.uaap import BED_LAYERS, LAYERS, Layer
 from soundscape_gen.pool import cache
-from soundscape_gen.pool.alignments import with_words
-from soundscape_gen.pool.captions import with_caption
 from soundscape_gen.pool.measure import Measures
+from soundscape_gen.pool.model_results import with_caption, with_words
 from soundscape_gen.pool.store import Store
 from soundscape_gen.sources.labels import AS_GIVEN
 from soundscape_gen.sources.source import PieceInfo

@@ -28,9 +28,8 @@ from soundscape_gen.pool.measure import (
     dies_away,
     sustain,
 )
-from soundscape_gen.pool.selection import KeptApartError, Selection
+from soundscape_gen.pool.selection import KeptApartError, Selection, Stratum
 from soundscape_gen.pool.store import Store
-from soundscape_gen.pool.strata import Stratum
 from soundscape_gen.sources.base import Source
 from soundscape_gen.sources.labels import in_range
 from soundscape_gen.sources.source import DropError, PieceInfo, RawAudio, Row, Shard

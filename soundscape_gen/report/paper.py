@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from soundscape_gen.formats.latex import latex_text
+from soundscape_gen.formats.markup import latex_text
 from soundscape_gen.report.tables import Table, latex_number, tabular
 from soundscape_gen.scoring.comparison import SIGNIFICANCE, PairedTest, Standing
 from soundscape_gen.scoring.intervals import Interval

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.formats.latex import one_line
+from soundscape_gen.formats.markup import light_markdown, one_line
 from soundscape_gen.report.paper import Estimate, Estimates, paper_table, with_proper_names
-from soundscape_gen.report.tables import Table, csv_text, markdown_text
+from soundscape_gen.report.tables import Table, csv_text
 from soundscape_gen.scoring.comparison import SIGNIFICANCE, Comparison, PairedTest, Standing, comparable
 from soundscape_gen.scoring.intervals import Interval
 from soundscape_gen.scoring.score import OF_DIRECTIONS, Score, leaves
@@ -308,9 +308,9 @@ def format_result(
         return as_csv(result, breakdowns)
     heading = _heading(result)
     if markdown:
-        warnings = [f"> Warning: {markdown_text(warning)}" for warning in result.warnings]
+        warnings = [f"> Warning: {light_markdown(warning)}" for warning in result.warnings]
         tables = [table.as_markdown() for table in result_tables(result)]
-        return "\n\n".join([*map(markdown_text, heading), *warnings, *tables])
+        return "\n\n".join([*map(light_markdown, heading), *warnings, *tables])
     if latex:
         notes = [*heading, *(f"Warning: {warning}" for warning in result.warnings)]
         comments = "".join(f"% {one_line(note)}\n" for note in [*notes, "Needs the booktabs package."])

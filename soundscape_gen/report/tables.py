@@ -7,10 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from soundscape_gen.formats.latex import latex_text, one_line
-
-# An underscore inside a word means nothing in Markdown, and field names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+from soundscape_gen.formats.markup import latex_text, light_markdown, one_line
 
 
 @dataclass(frozen=True)
@@ -28,9 +25,9 @@ class Table:
 
     def as_markdown(self) -> str:
         rule = [":--" if index < self.text_columns else "--:" for index in range(len(self.header))]
-        header, *rows = [[markdown_text(cell) for cell in row] for row in (self.header, *self.rows)]
+        header, *rows = [[light_markdown(cell) for cell in row] for row in (self.header, *self.rows)]
         lines = (f"| {' | '.join(cells)} |" for cells in self._aligned([header, rule, *rows]))
-        return "\n".join([f"### {markdown_text(self.title)}", "", *lines])
+        return "\n".join([f"### {light_markdown(self.title)}", "", *lines])
 
     def as_latex(self) -> str:
         """A tabular, for the booktabs package."""
@@ -50,10 +47,6 @@ class Table:
             return cell + space if index < self.text_columns else space + cell
 
         return [[padded(index, cell) for index, cell in enumerate(row)] for row in rows]
-
-
-def markdown_text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
 def latex_number(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.formats.latex import one_line
+from soundscape_gen.formats.markup import one_line
 from soundscape_gen.report.pages.charts import round_step
 from soundscape_gen.report.results import interval_text, number_text
 from soundscape_gen.report.tables import Table

@@ -10,9 +10,10 @@ from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.labelled import Labelled
 from soundscape_gen.formats.problems import OnFault, refuse
 from soundscape_gen.formats.text import open_text
-from soundscape_gen.formats.timed_labels.keys import SUFFIXES, read_labelled, visible_files
+from soundscape_gen.formats.timed_labels.keys import SUFFIXES, read_labelled
 from soundscape_gen.split.layout import MANIFEST
 from soundscape_gen.split.reader import SplitClip, SplitReader, find_split, is_split_folder
+from soundscape_gen.storage.files import visible_files
 
 _SNIFFED_CHARACTERS = 2**16
 _OWN_SUFFIXES = (".json", ".jsonl")

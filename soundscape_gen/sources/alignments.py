@@ -10,11 +10,19 @@ from operator import attrgetter
 from pathlib import Path
 
 from soundscape_gen.errors import InputError, counted, listing
-from soundscape_gen.formats.alignments import Track, read_ctm, read_textgrid
 from soundscape_gen.formats.text import decode_text
-from soundscape_gen.formats.word_times import Word, as_written, letters, shifted
-from soundscape_gen.sources.layouts.listing import AUDIO_SUFFIXES, files_below, read_bytes
+from soundscape_gen.formats.word_times import (
+    Track,
+    Word,
+    as_written,
+    letters,
+    read_ctm,
+    read_textgrid,
+    shifted,
+)
+from soundscape_gen.sources.layouts.listing import files_below, read_bytes
 from soundscape_gen.sources.source import PieceInfo, Row, Span
+from soundscape_gen.storage.files import AUDIO_SUFFIXES
 
 _TEXTGRID = ".textgrid"
 # What aligners write for a pause or a noise, without brackets.

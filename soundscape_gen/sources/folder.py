@@ -16,12 +16,13 @@ from soundscape_gen.sources.alignments import AlignmentFiles, WordTimer, alignme
 from soundscape_gen.sources.base import Source
 from soundscape_gen.sources.layouts import table
 from soundscape_gen.sources.layouts.audio_files import AudioFiles, FilesInFolder, normal
-from soundscape_gen.sources.layouts.listing import AUDIO_SUFFIXES, Entry, ListedRows, Listing, read_bytes
+from soundscape_gen.sources.layouts.listing import Entry, ListedRows, Listing, read_bytes
 from soundscape_gen.sources.layouts.manifests import read_kaldi, read_lhotse
 from soundscape_gen.sources.layouts.recognise import tables_in
 from soundscape_gen.sources.layouts.trees import read_class_folders, read_librispeech
 from soundscape_gen.sources.source import PieceInfo, Row, Shard
 from soundscape_gen.sources.stamps import file_state, files_stamp, folder_stamp, names_stamp
+from soundscape_gen.storage.files import AUDIO_SUFFIXES
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from typing import IO, Any, Self
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.jsonl import parse_json
-from soundscape_gen.formats.text import decode_text
+from soundscape_gen.formats.text import decode_text, encodable
 from soundscape_gen.sources.source import MAX_MEMBER_BYTES, DropError, Row
 
 SUFFIXES = (".tar", ".tar.gz", ".tgz")
@@ -158,6 +158,6 @@ def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:
 
 
 def _row(key: str, sample: _Sample, position: int) -> Row:
-    name = key.encode(errors="replace").decode()
+    name = encodable(key, "?")
     audio = b"" if isinstance(sample.audio, tarfile.TarInfo) else sample.audio
     return Row(name, position, sample.fields or {}, audio, sample.problem)

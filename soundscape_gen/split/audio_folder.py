@@ -3,12 +3,7 @@
 from pathlib import Path
 
 from soundscape_gen.errors import InputError
-from soundscape_gen.formats.timed_labels.keys import visible_files
-
-AUDIO_SUFFIXES = (
-    *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a"),
-    *(".aac", ".aif", ".aiff", ".au", ".caf", ".oga", ".sph", ".webm", ".wma", ".mp4"),
-)
+from soundscape_gen.storage.files import AUDIO_SUFFIXES, visible_files
 
 
 def audio_files(source: Path, output: Path | None = None) -> dict[str, Path]:

@@ -8,7 +8,7 @@ import yaml
 
 from soundscape_gen.errors import counted, listing
 from soundscape_gen.formats.key_schema import key_features
-from soundscape_gen.formats.latex import latex_text
+from soundscape_gen.formats.markup import latex_text, markdown_text
 from soundscape_gen.formats.versions import FORMATS
 from soundscape_gen.split.layout import ANSWERS, MANIFEST
 from soundscape_gen.split.manifest import Manifest
@@ -173,9 +173,3 @@ def _bullets(lines: Iterable[str]) -> str:
 
 def _paragraphs(parts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, parts))
-
-
-def markdown_text(text: str) -> str:
-    """One line that renders as the text itself, also in a table."""
-    escaped = re.sub(r"([\\`*_\[\]|#~$!])", r"\\\1", " ".join(text.split()))
-    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,6 +1,7 @@
 """The card as releases 0.1 and 0.2 wrote it. They kept no checksum by which to tell an edited one."""
 
-from soundscape_gen.split.card import credit_lines, licence_table, markdown_text, split_header
+from soundscape_gen.formats.markup import markdown_text
+from soundscape_gen.split.card import credit_lines, licence_table, split_header
 from soundscape_gen.split.manifest import Manifest
 
 

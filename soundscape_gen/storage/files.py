@@ -5,13 +5,17 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from soundscape_gen.errors import SoundscapeError
 
+AUDIO_SUFFIXES = (
+    *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a"),
+    *(".aac", ".aif", ".aiff", ".au", ".caf", ".oga", ".sph", ".webm", ".wma", ".mp4"),
+)
 # One slash is enough, since a `Path` has already turned s3://bucket into s3:/bucket. One letter is a drive.
 _URL = re.compile(r"((?:\w+::)*[A-Za-z][A-Za-z0-9+.-]+):/")
 
@@ -30,6 +34,17 @@ def local_path(given: str | os.PathLike[str]) -> Path:
 
 
 TEMPORARY_NAME = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp")
+
+
+def visible_files(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """At any depth, and in order."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in suffixes
+        and path.is_file()
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+    ]
 
 
 def cache_folder() -> Path:

@@ -12,7 +12,7 @@ from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.word_times import Words, in_parts, shifted
 from soundscape_gen.models.aligner import DEFAULT_ALIGNER
 from soundscape_gen.parallel import progress_bar
-from soundscape_gen.pool.alignments import ALIGNMENTS, CachedAligner, alignment_key, fits, words_in_use
+from soundscape_gen.pool.model_results import ALIGNMENTS, CachedAligner, alignment_key, fits, words_in_use
 from soundscape_gen.pool.stretch import stretched_words
 from soundscape_gen.sources.memory import Pieces
 from soundscape_gen.workflows.pools import catalogue_of, pool_of

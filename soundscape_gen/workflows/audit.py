@@ -14,10 +14,10 @@ from soundscape_gen.formats.uaap import UNLABELLED_LAYERS
 from soundscape_gen.models.aligner import DEFAULT_ALIGNER
 from soundscape_gen.models.whisper import DEFAULT_RECOGNISER
 from soundscape_gen.parallel import progress_bar
-from soundscape_gen.pool.alignments import CachedAligner
 from soundscape_gen.pool.audit import PIECE_CHECKS, Finding, Listener, duplicates
 from soundscape_gen.pool.build import at_commits
 from soundscape_gen.pool.derive import by_file
+from soundscape_gen.pool.model_results import CachedAligner
 from soundscape_gen.pool.source_locations import source_files
 from soundscape_gen.pool.store import audio_checksum
 from soundscape_gen.sources.catalogue import Catalogue

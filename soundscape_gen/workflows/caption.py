@@ -13,7 +13,7 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.models.whisper import DEFAULT_CAPTIONER, MOST_SECONDS, SAMPLE_RATE, Captioner
 from soundscape_gen.parallel import progress_bar
-from soundscape_gen.pool.captions import CAPTIONS, caption_key, use_caption, with_caption
+from soundscape_gen.pool.model_results import CAPTIONS, caption_key, use_caption, with_caption
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.mixer import amplitude
 from soundscape_gen.sources.memory import Pieces

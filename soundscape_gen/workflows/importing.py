@@ -8,7 +8,7 @@ from pathlib import Path
 from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import InputError, SoundscapeError, counted, listing
 from soundscape_gen.formats.recipe.load import PathLike
-from soundscape_gen.formats.records import encodable
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.formats.timed_labels.keys import read_labelled
 from soundscape_gen.parallel import progress_bar
 from soundscape_gen.split.audio_folder import audio_files

@@ -10,7 +10,7 @@ from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.plan import PieceRef, PlanEvent
 from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.formats.word_times import Words, in_parts
-from soundscape_gen.pool.captions import with_caption
+from soundscape_gen.pool.model_results import with_caption
 from soundscape_gen.pool.source_locations import locate
 from soundscape_gen.pool.store import audio_checksum
 from soundscape_gen.sources.base import Source

@@ -3,7 +3,7 @@
 import pytest
 
 from soundscape_gen import SoundscapeError
-from soundscape_gen.formats import rttm
+from soundscape_gen.formats import nist
 from soundscape_gen.formats.recipe.conversation import PRESETS, fit, fit_rttm
 from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.formats.turn_taking import FIGURES
@@ -47,7 +47,7 @@ def test_files_as_people_save_them_give_the_same_fit(tmp_path):
 
 
 def test_a_speaker_who_overlaps_themselves_is_one_voice():
-    assert fit([[rttm.SpokenTurn(0, 4, "a"), rttm.SpokenTurn(1, 2, "a")]])["overlap"] == 0
+    assert fit([[nist.SpokenTurn(0, 4, "a"), nist.SpokenTurn(1, 2, "a")]])["overlap"] == 0
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_reference_with_nothing_to_fit_is_refused(tmp_path, monkeypatch):
         fit_rttm(written(tmp_path / "one.rttm", LINES[:1]))
     with pytest.raises(SoundscapeError, match=r"Did you mean 'one\.rttm'"):
         fit_rttm(tmp_path / "on.rttm")
-    monkeypatch.setattr(rttm, "MAX_REFERENCE_BYTES", 10)
+    monkeypatch.setattr(nist, "MAX_REFERENCE_BYTES", 10)
     with pytest.raises(SoundscapeError, match="over the limit"):
         fit_rttm(tmp_path)
 
@@ -110,7 +110,7 @@ def test_a_conversation_fills_its_clip_unless_turns_are_counted():
 
 
 def test_the_fitted_presets_are_those_of_their_recordings(shared_data):
-    ami, vox = (rttm.read_references(shared_data / "turns" / name) for name in ("ami", "voxconverse"))
+    ami, vox = (nist.read_references(shared_data / "turns" / name) for name in ("ami", "voxconverse"))
     pairs = [turns for turns in vox if len({turn.speaker for turn in turns}) == 2]
     for name, recordings in (("meeting", ami), ("interview", pairs)):
         assert PRESETS[name] == {"source": PRESETS[name]["source"], **fit(recordings)}

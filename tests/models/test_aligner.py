@@ -4,8 +4,7 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
-from soundscape_gen.models.aligner import spelling
-from soundscape_gen.models.ctc import best_path
+from soundscape_gen.models.aligner import best_path, spelling
 
 
 @pytest.mark.parametrize("tokens", [[1], [1, 2], [1, 1], [2, 1, 1], [1, 2, 1, 2, 1], [1, 1, 2, 2]])

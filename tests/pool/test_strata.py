@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import soundscape_gen as sg
-from soundscape_gen.pool.strata import spread
+from soundscape_gen.pool.selection import spread
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 from tests.recordings import sound, write_layer
 

@@ -6,7 +6,7 @@ import pytest
 import soundscape_gen
 from soundscape_gen.models.whisper import Captioner
 from soundscape_gen.pool.cache import pools_folder
-from soundscape_gen.pool.captions import use_caption
+from soundscape_gen.pool.model_results import use_caption
 from soundscape_gen.storage.files import file_checksum, write_atomically
 from tests.recordings import contents, generate, lines
 

@@ -15,6 +15,7 @@ from soundscape_gen.corpora.questions import QuestionCards
 from soundscape_gen.formats import records
 from soundscape_gen.formats.problems import ProblemLog, shown
 from soundscape_gen.formats.records import BadRecordError, Record
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.scoring import tally
 from soundscape_gen.scoring.predictions.answers import Answer
 from soundscape_gen.scoring.score import Score, Scoring
@@ -92,7 +93,7 @@ class Choices(QuestionFile[MultipleChoice]):
         given, most = record.get("choices"), len(ascii_uppercase)
         records.optional_text(record, "template")
         is_list = isinstance(given, list) and all(type(one) in (str, int) for one in given)
-        choices = tuple(records.encodable(str(one)).strip() for one in record["choices"]) if is_list else ()
+        choices = tuple(encodable(str(one)).strip() for one in record["choices"]) if is_list else ()
         if not (2 <= len(choices) <= most and all(choices)):
             raise BadRecordError("bad_field", f'"choices" must list 2 to {most} texts, not {shown(given)}.')
         if len({choice.casefold() for choice in choices}) < len(choices):

@@ -8,6 +8,7 @@ from typing import Any
 from soundscape_gen.formats import records
 from soundscape_gen.formats.problems import OnFault, shown
 from soundscape_gen.formats.records import BadRecordError, Record
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.scoring.short_answers import plain_answer
 
 _DEBATE_FIELDS = {"file_name", "debate_id", "debate_topic", "duration_minutes", "queries"}
@@ -120,7 +121,7 @@ def _query(record: object, debate: Debate) -> Query:
 def _choices(given: object, reference: str) -> tuple[str, ...]:
     if not isinstance(given, list) or not all(type(choice) in (str, int) for choice in given):
         raise BadRecordError("bad_field", f'"choices" must be a list of short answers, not {shown(given)}.')
-    choices = tuple(records.encodable(str(choice)) for choice in given)
+    choices = tuple(encodable(str(choice)) for choice in given)
     if choices and plain_answer(reference) not in map(plain_answer, choices):
         raise BadRecordError(
             "wrong_label", f'the reference_answer {shown(reference)} is not among its "choices". Add it.'

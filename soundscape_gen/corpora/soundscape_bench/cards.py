@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from soundscape_gen.corpora.cards import Cards, drawn, key_facets, shortened
 from soundscape_gen.errors import counted
-from soundscape_gen.formats.timed_labels.directions import stated_angles
+from soundscape_gen.formats.timed_labels.events import stated_angles
 from soundscape_gen.formats.uaap import plain_language
 from soundscape_gen.formats.words import UNSPACED_LANGUAGES
 from soundscape_gen.scoring.normalise import normalised_words

@@ -21,14 +21,13 @@ from soundscape_gen.formats.directions import DIRECTION_FIELDS
 from soundscape_gen.formats.key import EVENT_FIELDS, Key
 from soundscape_gen.formats.problems import Findings, Problem
 from soundscape_gen.formats.records import inside
-from soundscape_gen.formats.timed_labels.directions import stated_angles
-from soundscape_gen.formats.timed_labels.keys import visible_files
+from soundscape_gen.formats.timed_labels.events import stated_angles
 from soundscape_gen.formats.uaap import AGE_GROUPS, LOUDNESS_DB
 from soundscape_gen.scoring.classes import labelled_classes
 from soundscape_gen.scoring.predictions.stitching import stitch
 from soundscape_gen.scoring.split_scorer import SplitScorer
 from soundscape_gen.scoring.tally import sizes
-from soundscape_gen.split.audio_folder import AUDIO_SUFFIXES, audio_files
+from soundscape_gen.split.audio_folder import audio_files
 from soundscape_gen.split.reader import (
     SplitReader,
     find_split,
@@ -36,6 +35,7 @@ from soundscape_gen.split.reader import (
     held_out_clips,
     is_split_folder,
 )
+from soundscape_gen.storage.files import AUDIO_SUFFIXES, visible_files
 
 EVENTS = Prompt(
     "events/1",

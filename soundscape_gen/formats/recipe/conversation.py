@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from soundscape_gen.errors import SoundscapeError, counted, suggestion
+from soundscape_gen.formats.nist import read_references
 from soundscape_gen.formats.recipe.section import Section, setting
-from soundscape_gen.formats.rttm import read_references
 from soundscape_gen.formats.turn_taking import (
     TURN_KINDS,
     SpokenTurn,

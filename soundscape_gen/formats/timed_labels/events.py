@@ -1,6 +1,7 @@
 """One event from its fields, under UAAP's names or those of other tools."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -10,11 +11,10 @@ from typing import Any
 
 from soundscape_gen.errors import Place
 from soundscape_gen.formats.directions import DIRECTION_FIELDS
-from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key
+from soundscape_gen.formats.key import EVENT_FIELDS, Event, Key, angles_of
 from soundscape_gen.formats.key_file import labels_of
 from soundscape_gen.formats.problems import ProblemLog, shown
-from soundscape_gen.formats.records import encodable
-from soundscape_gen.formats.timed_labels.directions import read_angles, with_angles
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.formats.timed_labels.names import meant_type, squeezed, with_usual_names
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
@@ -105,6 +105,8 @@ _OWN_NAMES = frozenset(EVENT_FIELDS)
 _LABEL_NAMES = _OWN_NAMES - {"type", "start_time", "end_time"}
 _KNOWN_NAMES = frozenset({*COLUMNS, *CLIP_FIELDS, PLACE})
 _MAIN_FIELDS = {"speech": "transcription", "vocal_burst": "vocal_burst"}
+_ANGLE = re.compile(r"([+-]?\d{1,4}(?:[.,]\d*)?) ?(?:[°º]|deg(?:rees?)?)? ?(?:to the )?([a-z]*)")
+_SIGNS = {"azimuth": {"": 1, "left": 1, "right": -1}, "elevation": {"": 1, "up": 1, "down": -1}}
 
 
 def item_name(fields: Mapping[str, Any], id_fields: Sequence[str]) -> str | None:
@@ -187,7 +189,7 @@ def _from_fields(
             for name, value in given.items()
             if name not in _KNOWN_NAMES and type(value) is str and (value.isascii() or value.isprintable())
         }
-        extra |= _class_of(given) | read_angles(entry, where, log)
+        extra |= _class_of(given) | _read_angles(entry, where, log)
     if not has_own_names or (kind == "vocal_burst" and "description" in entry):
         entry = _renamed(entry, kind)
         if any(given.get(name) is None and entry.get(name) is not None for name in _LABEL_NAMES):
@@ -301,3 +303,37 @@ def _label(name: str, value: object, where: str, log: ProblemLog) -> str | None:
         return encodable(", ".join(value))
     log.add("unreadable_label", where, f"{name} is {shown(value)} where text belongs, and counts as empty.")
     return None
+
+
+def stated_angles(events: Iterable[Event]) -> tuple[str, ...]:
+    """Which angles these events give. An azimuth alone is folded into ±90."""
+    return next((tuple(angles) for angles in map(angles_of, events) if angles), ())
+
+
+def with_angles(event: Event) -> dict[str, Any]:
+    return event.to_dict() | angles_of(event)
+
+
+def _read_angles(entry: Mapping[str, Any], where: str, log: ProblemLog) -> dict[str, float]:
+    """In degrees from -180 to 180. An event with an angle that can't be read has no direction."""
+    given = nested if isinstance(nested := entry.get("direction"), dict) else entry
+    angles = {}
+    for name in DIRECTION_FIELDS:
+        if (value := given.get(name)) is None:
+            continue
+        if (degrees := _degrees(value, _SIGNS[name])) is None:
+            message = f'{name} is {shown(value)}, not an angle such as -30 or "30°", so it has no direction.'
+            log.add("unreadable_direction", where, message)
+            return {}
+        angles[name] = degrees if abs(degrees) <= 180 else round(math.remainder(degrees, 360), 9)
+    return angles
+
+
+def _degrees(value: object, signs: Mapping[str, int]) -> float | None:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return float(value) if not value < -10_000 and value < 10_000 else None
+    found = isinstance(value, str) and _ANGLE.fullmatch(value.strip().lower().replace("−", "-"))
+    if not found or found[2] not in signs:
+        return None
+    degrees = float(found[1].replace(",", "."))
+    return abs(degrees) * signs[found[2]] if found[2] else degrees

@@ -1,16 +1,18 @@
 """Answer keys from the labels of real recordings, with what those labels cover. No audio is needed."""
 
 import logging
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from soundscape_gen.errors import InputError, Place, counted, listing
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.labelled import Fields, Labelled, Span, union, without
+from soundscape_gen.formats.nist import NOT_TRANSCRIBED, uem_stretches
 from soundscape_gen.formats.problems import ProblemLog
-from soundscape_gen.formats.timed_labels.combine import combine
-from soundscape_gen.formats.timed_labels.nist import NOT_TRANSCRIBED, uem_stretches
+from soundscape_gen.formats.timed_labels.events import class_name
 from soundscape_gen.formats.timed_labels.reader import (
     BY_SUFFIX,
     LABEL_SUFFIXES,
@@ -18,11 +20,15 @@ from soundscape_gen.formats.timed_labels.reader import (
     read_labels,
     recording_name,
 )
+from soundscape_gen.storage.files import visible_files
 
 log = logging.getLogger(__name__)
 
+
 # Labels are often rounded to a hundredth of a second, and decoders differ by a frame.
 _ROUNDING_S = 0.05
+# Under other speakers' names, two turns are one only if they share this much of their time.
+_SAME_TURN = 0.9
 SUFFIXES = {*LABEL_SUFFIXES, *BY_SUFFIX, ".jsonl"}
 _HARMLESS = ("zero_length", "unknown_column")
 
@@ -51,7 +57,7 @@ def read_labelled(
     for name in sorted(times if uem else files):
         duration_s = durations.get(name)
         gaps = [label.event.span for labels in files[name] for label in labels if _is_gap(label.event)]
-        kept, repeated = combine([[one for one in part if not _is_gap(one.event)] for part in files[name]])
+        kept, repeated = _combined([[one for one in part if not _is_gap(one.event)] for part in files[name]])
         events = [_within(label, name, duration_s) for label in kept]
         if uem or gaps:
             last_s = max(end_s for _, end_s in [*times.get(name, ()), *gaps, *(e.span for e in events)])
@@ -83,17 +89,6 @@ def read_labelled(
             listing(partly),
         )
     return keys, Labelled(every, times, partly)
-
-
-def visible_files(folder: Path, suffixes: Container[str]) -> list[Path]:
-    """At any depth, and in order."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    ]
 
 
 def _sets(paths: Sequence[Path], durations: Mapping[str, float]) -> Iterable[list[dict[str, list[Label]]]]:
@@ -190,3 +185,71 @@ def _key(name: str, duration_s: float | None, events: Sequence[Event]) -> Key:
             speaker = numbers.setdefault(speaker, f"speaker_{len(numbers) + 1}")
         numbered.append(event._replace(speaker_id=speaker, extra=extra))
     return Key(name, duration_s, tuple(numbered), None, {})
+
+
+def _combined(files: Sequence[Sequence[Label]]) -> tuple[list[Label], list[Label]]:
+    """The labels to keep, and those that repeat another file's.
+
+    A file with words comes first, since words can't be shared out among another file's turns. A later
+    file's event is a repeat if earlier ones of its speaker or class cover half of it. It then only fills
+    in the fields that they lack.
+    """
+    kept: list[Label] = []
+    repeats: list[Label] = []
+    for labels in sorted(files, key=_detail, reverse=True):
+        kept.sort(key=lambda label: label.event.span)
+        starts = [label.event.start_time for label in kept]
+        reach = list(accumulate((label.event.end_time for label in kept), max))
+        speakers, own = _speakers(kept), _speakers(labels)
+        is_renamed = bool(speakers and own and speakers.isdisjoint(own))
+        for label in labels:
+            event = label.event
+            near = range(bisect_left(reach, event.start_time), bisect_left(starts, event.end_time))
+            alike = [at for at in near if _is_alike(kept[at].event, event, is_renamed)]
+            if 2 * sum(_shared_s(kept[at].event, event) for at in alike) >= _length_s(event):
+                repeats.append(label)
+                for at in alike:
+                    kept[at] = kept[at]._replace(event=_filled(kept[at].event, event))
+            elif is_renamed and event.speaker_id:
+                raise InputError(
+                    label.where,
+                    f"this file's speakers are {listing(sorted(own))}, but another file has other turns for "
+                    f"the same recording, by {listing(sorted(speakers))}. Give only one of the files, "
+                    "or use the same names in both.",
+                )
+            else:
+                kept.append(label)
+    return sorted(kept, key=lambda label: label.event.span), repeats
+
+
+def _detail(labels: Sequence[Label]) -> tuple[bool, bool]:
+    return any(label.event.transcription for label in labels), bool(_speakers(labels))
+
+
+def _speakers(labels: Sequence[Label]) -> set[str]:
+    return {label.event.speaker_id for label in labels if label.event.speaker_id}
+
+
+def _is_alike(one: Event, other: Event, is_renamed: bool) -> bool:
+    if one.type != other.type:
+        return False
+    if one.speaker_id and other.speaker_id and one.speaker_id != other.speaker_id:
+        return is_renamed and _shared_s(one, other) >= _SAME_TURN * max(_length_s(one), _length_s(other))
+    names = [class_name(event.vocal_burst or event.description or "") for event in (one, other)]
+    return names[0] == names[1] or not all(names)
+
+
+def _filled(event: Event, repeat: Event) -> Event:
+    if 2 * _shared_s(event, repeat) <= _length_s(event):
+        return event
+    # Words belong to their own times.
+    lacking = [name for name, value in event.labels.items() if not value and name != "transcription"]
+    return event._replace(**{name: getattr(repeat, name) for name in lacking})
+
+
+def _shared_s(one: Event, other: Event) -> float:
+    return max(0.0, min(one.end_time, other.end_time) - max(one.start_time, other.start_time))
+
+
+def _length_s(event: Event) -> float:
+    return event.end_time - event.start_time

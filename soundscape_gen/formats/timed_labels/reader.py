@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from soundscape_gen.errors import InputError, Place, SoundscapeError, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, Row, json_rows, value_at
 from soundscape_gen.formats.key import Event
+from soundscape_gen.formats.nist import RTTM_LINE, rttm_rows, stm_rows
 from soundscape_gen.formats.problems import ProblemLog, shown
 from soundscape_gen.formats.records import MAX_RECORD_CHARS, csv_file_rows, gzipped_rows, parquet_rows
-from soundscape_gen.formats.rttm import RTTM_LINE, rttm_lines
-from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text, read_text
+from soundscape_gen.formats.text import UNDECODED, file_lines, open_text, read_text
 from soundscape_gen.formats.timed_labels.events import (
     CLIP_FIELDS,
     COLUMNS,
@@ -21,13 +21,11 @@ from soundscape_gen.formats.timed_labels.events import (
     RECORDING_FIELDS,
     START_FIELDS,
     Reading,
-    TypeOf,
     is_blank,
     is_event,
     item_name,
     read_event,
 )
-from soundscape_gen.formats.timed_labels.nist import stm_rows
 from soundscape_gen.formats.timed_labels.tools import WHISPER_TSV, convert_object, convert_rows, find_text
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
@@ -60,7 +58,6 @@ class RecordFormat(NamedTuple):
 def read_labels(
     path: Path,
     log: ProblemLog,
-    type_of: TypeOf | None = None,
     durations: Mapping[str, float] | None = None,
     cuts: dict[str, list[tuple[float, float]]] | None = None,
 ) -> dict[str, list[Label]]:
@@ -82,7 +79,7 @@ def read_labels(
         for number, entry in enumerate(entries, start=1):
             own = entry.get(PLACE) if isinstance(entry, dict) else None
             place = own if isinstance(own, Place) else where.at(f"event {number}")
-            event = read_event(entry, place, log, type_of)
+            event = read_event(entry, place, log, None)
             if event and event.type in EVENT_TYPES and event.start_time < event.end_time:
                 labels.append(Label(_shifted(event, offset_s), place))
     return recordings
@@ -118,10 +115,9 @@ def _parts(path: Path, log: ProblemLog, durations: Mapping[str, float]) -> Itera
             yield from _grouped(
                 json_rows(file, str(path), MAX_JSON_BYTES, MAX_JSON_BYTES), reading, durations
             )
-    elif known and known.read is _table_rows and _is_table(lines):
-        yield from _grouped(known.read(path, START_FIELDS, (*COLUMNS, *_NAMES)), reading, durations)
-    elif known and known.read is not _table_rows:
-        yield from _grouped(known.read(path, CLIP_FIELDS, (*COLUMNS, *_NAMES)), reading, durations)
+    elif known and (known.read is not _table_rows or _is_table(lines)):
+        keys = START_FIELDS if known.read is _table_rows else CLIP_FIELDS
+        yield from _grouped(known.read(path, keys, (*COLUMNS, *_NAMES)), reading, durations)
     elif path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(path, f"over the limit of {MAX_JSON_BYTES >> 20} MB for one recording's labels.")
     elif found := find_text(read_text(path)):
@@ -228,30 +224,23 @@ def _is_headless_dcase(lines: Iterable[str]) -> bool:
 
 
 def _first_lines(path: Path) -> list[str]:
-    with open_text(path.open("rb")) as file:
-        return [line.text for line in islice(filled_lines(file, 1000), SNIFFED_LINES)]
-
-
-def _rttm_rows(path: Path, keys: Sequence[str], columns: Sequence[str]) -> Iterator[Row]:
-    for number, _, turn in rttm_lines(path, MAX_RECORD_CHARS):
-        yield Row(Place(path, number), turn or {}, None if turn else "not an RTTM line of 8 or more fields")
+    return [line.text for line in islice(file_lines(path, 1000), SNIFFED_LINES)]
 
 
 def _table_rows(path: Path, keys: Sequence[str], columns: Sequence[str]) -> Iterator[Row]:
     if not _is_headless_dcase(_first_lines(path)):
         yield from csv_file_rows(path, keys, columns)
         return
-    with open_text(path.open("rb")) as file:
-        for number, line, _ in filled_lines(file, MAX_RECORD_CHARS):
-            cells = dict(zip(_DCASE_COLUMNS, line.split("\t"), strict=False))
-            yield Row(Place(path, number), dict.fromkeys(_DCASE_COLUMNS) | cells)
+    for number, line, _ in file_lines(path, MAX_RECORD_CHARS):
+        cells = dict(zip(_DCASE_COLUMNS, line.split("\t"), strict=False))
+        yield Row(Place(path, number), dict.fromkeys(_DCASE_COLUMNS) | cells)
 
 
 BY_SUFFIX = {
     ".csv": RecordFormat("CSV", _table_rows),
     ".tsv": RecordFormat("TSV", _table_rows),
     ".parquet": RecordFormat("Parquet", parquet_rows),
-    ".rttm": RecordFormat("RTTM", _rttm_rows),
+    ".rttm": RecordFormat("RTTM", rttm_rows),
     ".stm": RecordFormat("STM", stm_rows),
     ".gz": RecordFormat("gzipped JSONL", gzipped_rows),
 }

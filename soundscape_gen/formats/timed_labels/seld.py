@@ -1,16 +1,38 @@
 """DCASE's tables of sound event localisation and detection: a row for each source in each frame."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from soundscape_gen.formats.timed_labels.directions import FRAMES_PER_S
+from soundscape_gen.formats.directions import Direction
+from soundscape_gen.formats.key import Event, angles_of
 from soundscape_gen.formats.timed_labels.events import Unreadable
 
 # Beside the tables, it names their classes: line 1 is class 0.
 CLASS_LIST = "classes.txt"
+FRAMES_PER_S = 10
 
 _SEPARATOR = re.compile(r"[,;\t]")
+
+
+class Source(NamedTuple):
+    """The events of one class and speaker in one place, as the frames that each of them touches."""
+
+    name: str
+    direction: Direction
+    frames: list[range]
+
+
+def sources_of(events: Iterable[Event], class_of: Callable[[Event], str]) -> list[Source]:
+    """In order of first appearance. Events without a direction are left out."""
+    frames = defaultdict(list)
+    for event in sorted(filter(angles_of, events), key=lambda event: event.span):
+        start, end = (round(time_s * FRAMES_PER_S, 6) for time_s in event.span)
+        place = class_of(event), Direction(**angles_of(event))
+        frames[place, event.speaker_id].append(range(math.floor(start), math.ceil(end)))
+    return [Source(*place, own) for (place, _), own in frames.items()]
 
 
 def _row(cells: Sequence[str]) -> tuple[int, int, int, float, float] | None:

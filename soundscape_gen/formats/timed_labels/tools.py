@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from soundscape_gen.errors import InputError, Place
 from soundscape_gen.formats.jsonl import list_at
+from soundscape_gen.formats.nist import RTTM_LINE, holds_no_turn, rttm_turn
 from soundscape_gen.formats.problems import shown
-from soundscape_gen.formats.rttm import RTTM_LINE, holds_no_turn, rttm_turn
 from soundscape_gen.formats.timed_labels.events import (
     CLASS_FIELDS,
     PLACE,

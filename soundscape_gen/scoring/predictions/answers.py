@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.problems import ProblemLog, RefusedError
-from soundscape_gen.formats.records import encodable
+from soundscape_gen.formats.text import encodable
 from soundscape_gen.scoring.predictions import loose_json
 from soundscape_gen.scoring.predictions.chat_replies import unwrapped
 from soundscape_gen.scoring.predictions.files import Predictions, Reply, find_replies

@@ -13,8 +13,7 @@ from soundscape_gen.errors import Place
 from soundscape_gen.formats.directions import Direction
 from soundscape_gen.formats.key import Event, Key, angles_of
 from soundscape_gen.formats.problems import ProblemLog, RefusedError
-from soundscape_gen.formats.timed_labels.directions import with_angles
-from soundscape_gen.formats.timed_labels.events import TypeOf
+from soundscape_gen.formats.timed_labels.events import TypeOf, with_angles
 from soundscape_gen.formats.words import plain_words
 from soundscape_gen.models.lexical import LexicalEmbedder
 from soundscape_gen.scoring.predictions import loose_json

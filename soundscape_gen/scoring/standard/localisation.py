@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from soundscape_gen.formats.timed_labels.directions import Source
+from soundscape_gen.formats.timed_labels.seld import Source
 from soundscape_gen.scoring.intervals import Floats
 
 TOLERANCE_DEG = 20

@@ -24,7 +24,6 @@ from soundscape_gen.formats.table import MAX_TABLE_BYTES, check_table_size
 from soundscape_gen.formats.text import decode_text
 from soundscape_gen.formats.word_times import Words
 from soundscape_gen.sources.source import DropError, RawAudio, Row, Span
-from soundscape_gen.split.audio_folder import AUDIO_SUFFIXES as AUDIO_SUFFIXES
 from soundscape_gen.storage.files import pointer_problem
 
 _MOST_BYTES_IN_MEMORY = 2**25

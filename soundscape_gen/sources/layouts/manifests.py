@@ -15,10 +15,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.formats.alignments import are_times
 from soundscape_gen.formats.fields import as_number
 from soundscape_gen.formats.table import read_table
-from soundscape_gen.formats.word_times import Word, Words
+from soundscape_gen.formats.word_times import Word, Words, are_times
 from soundscape_gen.sources.layouts.listing import Entry, Listing, keyed_lines, read_bytes
 from soundscape_gen.sources.parts import checked_span
 from soundscape_gen.sources.source import DropError, Span

@@ -1,5 +1,6 @@
-"""Users' text on one line, and as LaTeX prints it."""
+"""Users' text on one line, and as LaTeX and Markdown print it."""
 
+import html
 import re
 
 _LATEX = str.maketrans(
@@ -16,6 +17,8 @@ _LATEX = str.maketrans(
         '"': r"\texttt{\char34}",
     }
 )
+# An underscore inside a word means nothing in Markdown, and field names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
 def one_line(text: str) -> str:
@@ -25,3 +28,13 @@ def one_line(text: str) -> str:
 
 def latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
+
+
+def markdown_text(text: str) -> str:
+    """For a dataset card. It can't change: a card that differs from the one we'd write counts as edited."""
+    return html.escape(re.sub(r"([\\`*_\[\]|#~$!])", r"\\\1", " ".join(text.split())), quote=False)
+
+
+def light_markdown(text: str) -> str:
+    """For results, which are also read unrendered, and whose addresses must not become links."""
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

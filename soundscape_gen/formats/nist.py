@@ -1,26 +1,32 @@
-"""RTTM: who speaks when, a line for each turn."""
+"""NIST's formats: RTTM and STM, with a line for each turn, and UEM, with one for each labelled stretch."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import InputError, Place, suggestion
-from soundscape_gen.formats.text import UNDECODED, filled_lines, open_text
+from soundscape_gen.formats.jsonl import Row
+from soundscape_gen.formats.labelled import Span
+from soundscape_gen.formats.problems import shown
+from soundscape_gen.formats.records import MAX_RECORD_CHARS
+from soundscape_gen.formats.text import UNDECODED, file_lines
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.turn_taking import SpokenTurn
 
 MAX_REFERENCE_BYTES = 50_000_000
 _LONGEST_S = 1_000_000
-_LONGEST_LINE = 10_000
 _EXAMPLE = "SPEAKER meeting1 1 12.50 3.20 <NA> <NA> anna <NA> <NA>"
 # A line by which a text is known to be RTTM.
 RTTM_LINE = re.compile(r"(?:SPEAKER|SPKR-INFO)(?:[ \t]++\S++){4}[ \t]++<NA>")
 _OTHER_LINE = re.compile(
     r";;|#|(?:SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P)\s"
 )
+_STM_LINE = re.compile(r"(\S+)\s+\S+\s+(\S+)\s+(\S+)\s+(\S+)(?:\s+<[^\s>]*,[^\s>]*>|\s+<(?:NA|[oO])>)?(.*)")
+# In place of its words, this marks a stretch that nobody transcribed.
+NOT_TRANSCRIBED = "ignore_time_segment_in_scoring"
 
 
 def rttm_turn(line: str) -> dict[str, Any] | None:
@@ -44,25 +50,24 @@ def holds_no_turn(line: str) -> bool:
     return _OTHER_LINE.match(line) is not None
 
 
-def rttm_lines(path: Path, limit: int) -> Iterator[tuple[int, str, dict[str, Any] | None]]:
-    """Each line that should hold a turn: its number, its text, and the turn, or None if it is broken."""
-    with open_text(path.open("rb")) as file:
-        for number, line, _ in filled_lines(file, limit):
-            if (turn := rttm_turn(line)) or not holds_no_turn(line):
-                yield number, line, turn
+def rttm_rows(path: Path, *_: Sequence[str]) -> Iterator[Row]:
+    for where, line in _lines(path):
+        if not holds_no_turn(line):
+            turn = rttm_turn(line)
+            yield Row(where, turn or {}, None if turn else "not an RTTM line of 8 or more fields", line)
 
 
 def read_references(path: Path) -> list[list[SpokenTurn]]:
     """The turns of each recording in a file, or in the .rttm files under a folder, in milliseconds."""
     recordings: dict[tuple[Path, str], list[SpokenTurn]] = defaultdict(list)
     for file in _files(path):
-        for number, line, fields in rttm_lines(file, _LONGEST_LINE):
+        for row in rttm_rows(file):
             try:
-                recording, turn = _checked(line, fields)
+                turn = _spoken_turn(row.text, row.fields)
             except ValueError as error:
-                raise InputError(Place(file, number), str(error)) from None
+                raise InputError(row.where, str(error)) from None
             if turn.end > turn.start:
-                recordings[file, recording].append(turn)
+                recordings[file, row.fields["clip_id"]].append(turn)
     return list(recordings.values())
 
 
@@ -86,27 +91,23 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _checked(line: str, fields: dict[str, Any] | None) -> tuple[str, SpokenTurn]:
+def _spoken_turn(line: str, fields: dict[str, Any]) -> SpokenTurn:
     cells = line.split()
     if UNDECODED in line:
         raise ValueError("not UTF-8 text. Save the file as UTF-8.")
-    if fields is None and len(cells) >= 8:
+    if not fields and len(cells) >= 8:
         raise ValueError(f"{cells[0]!r:.40} is no type of RTTM line. {suggestion(cells[0], ['SPEAKER'])}")
     # A name with a space would shift the fields, or make two speakers one.
-    if fields is None or len(cells) > 10:
+    if not fields or len(cells) > 10:
         raise ValueError(
             f"expected 8 to 10 fields between spaces, not {len(cells)}: {line!r:.80}. "
             f"A line reads: {_EXAMPLE}"
         )
     if fields["speaker"] is None:
         raise ValueError(f"field 8, the speaker, is <NA>. Name the speaker, as in: {_EXAMPLE}")
-    start_s, duration_s = (
-        _seconds(fields["start"], "4, the start"),
-        _seconds(fields["duration"], "5, the duration"),
-    )
-    return fields["clip_id"], SpokenTurn(
-        round(1000 * start_s), round(1000 * (start_s + duration_s)), fields["speaker"]
-    )
+    start_s = _seconds(fields["start"], "4, the start")
+    end_s = start_s + _seconds(fields["duration"], "5, the duration")
+    return SpokenTurn(round(1000 * start_s), round(1000 * end_s), fields["speaker"])
 
 
 def _seconds(text: str, name: str) -> float:
@@ -115,3 +116,36 @@ def _seconds(text: str, name: str) -> float:
     if (nearest := min(max(seconds, 0), _LONGEST_S)) != seconds:
         raise ValueError(f"field {name}, is {text}. The nearest valid value is {nearest}.")
     return seconds
+
+
+def stm_rows(path: Path, *_: Sequence[str]) -> Iterator[Row]:
+    """`file channel speaker start end [<tags>] words`"""
+    for where, line in _lines(path):
+        if not (match := _STM_LINE.fullmatch(line)):
+            yield Row(where, {}, "not an STM line, such as `talk 1 anna 2.50 4.10 good morning`")
+            continue
+        clip_id, speaker, start, end, words = map(str.strip, match.groups())
+        turn = {"type": "speech", "start": start, "end": end, "speaker": speaker, "words": words}
+        is_gap = speaker.lower() == "inter_segment_gap" and words.lower() != NOT_TRANSCRIBED
+        # A row without values names a recording, and gives it no event.
+        yield Row(where, {"clip_id": clip_id} | (dict.fromkeys(turn) if is_gap else turn))
+
+
+def uem_stretches(path: Path) -> Iterator[tuple[str, Span]]:
+    """`file channel start end`"""
+    for where, line in _lines(path):
+        cells = line.rsplit(maxsplit=3)
+        start_s, end_s = map(parse_time, cells[2:]) if len(cells) == 4 else (None, None)
+        if start_s is None or end_s is None or not 0 <= start_s < end_s:
+            raise InputError(
+                where,
+                f"{shown(line)} is not a line of a UEM file. Give the recording, its channel, a start "
+                "and a later end in seconds, as in `talk 1 0.00 30.00`.",
+            )
+        yield cells[0], (start_s, end_s)
+
+
+def _lines(path: Path) -> Iterator[tuple[Place, str]]:
+    for number, line, _ in file_lines(path, MAX_RECORD_CHARS):
+        if not line.startswith((";;", "#")):
+            yield Place(path, number), line
