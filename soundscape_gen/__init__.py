@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from soundscape_gen.export.formats import export_split as export_split
     from soundscape_gen.harnesses.rewards import trl_reward as trl_reward
     from soundscape_gen.harnesses.rewards import verl_reward as verl_reward
-    from soundscape_gen.questions.listening import question_template as question_template
     from soundscape_gen.questions.run import questions as questions
     from soundscape_gen.questions.templates import Fact as Fact
+    from soundscape_gen.questions.templates import question_template as question_template
     from soundscape_gen.report.results import format_result as format_result
     from soundscape_gen.scoring.training import RewardScorer as RewardScorer
     from soundscape_gen.sources.memory import Piece as Piece
@@ -72,7 +72,7 @@ _HOMES: dict[str, str] = {
     "merge": "workflows.merge",
     "open_split": "split.reader",
     "prompt": "corpora.registry",
-    "question_template": "questions.listening",
+    "question_template": "questions.templates",
     "questions": "questions.run",
     "rebuild": "workflows.rebuild",
     "rekey": "workflows.rekey",

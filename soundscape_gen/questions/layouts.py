@@ -61,7 +61,7 @@ def entailment_row(clip: SplitClip, item_id: str, question: Question, *, is_spok
         "id": item_id,
         "question_file_name": f"{item_id}/question.wav",
         "answer_file_name": f"{item_id}/answer_{label}.wav" if is_spoken else None,
-        "annotation_question": entailment_text(question),
+        "annotation_question": _entailment_text(question),
         "annotation_answer": _explanation(question, label),
         "label": label,
         "clip_id": clip.key.clip_id,
@@ -87,7 +87,7 @@ def write_choices(clip: SplitClip, questions: Iterable[Question], folder: Path) 
             "clip_id": clip_id,
             "audio": audio,
             "template": question.template.name,
-            "question": choice_text(question),
+            "question": _text(question, question.phrasing),
             "choices": list(question.choices),
             "answer": question.fact.answer,
             "hops": question.template.hops,
@@ -97,51 +97,47 @@ def write_choices(clip: SplitClip, questions: Iterable[Question], folder: Path) 
 
 def write_debate(clip: SplitClip, questions: Iterable[Question], folder: Path) -> Iterator[Row]:
     """Copy the clip's file, and yield its line of metadata.jsonl."""
-    clip_id, audio = clip.key.clip_id, copy_audio(clip, folder)
-    queries = [
-        {
-            "query_id": f"{clip_id}_{number}",
-            "query_type": question.template.name,
-            "query": query_text(question),
-            "hop_count": question.template.hops,
-            "requires_acoustic_cues": True,
-            "difficulty": difficulty_of(question.template.hops),
-            "reference_answer": question.fact.answer,
-            "choices": list(question.choices),
-            "evidence": cited(clip, question.fact.evidence),
-        }
-        for number, question in enumerate(questions, start=1)
-    ]
-    yield {
-        "file_name": audio,
-        "debate_id": clip_id,
-        "file": Path(audio).name,
-        "album": "soundscape-gen",
-        "is_iq2": False,
-        "is_debate": False,
-        "duration_minutes": round(clip.key.duration_s / 60, 3),
-        "debate_topic": "A mix of speech and sounds",
-        "queries": queries,
+    key, audio, queries = clip.key, copy_audio(clip, folder), []
+    for number, question in enumerate(questions, start=1):
+        template, fact = question.template, question.fact
+        text = f"{_text(question, template.query)} Answer with just one of: {', '.join(question.choices)}."
+        row = query_row(f"{key.clip_id}_{number}", template.name, text, template.hops, fact.answer)
+        queries.append(row | {"choices": list(question.choices), "evidence": cited(clip, fact.evidence)})
+    debate = debate_row(key.clip_id, audio, key.duration_s, "soundscape-gen", "A mix of speech and sounds")
+    yield debate | {"queries": queries}
+
+
+def query_row(query_id: str, kind: str, text: str, hops: int, answer: str) -> Row:
+    return {
+        "query_id": query_id,
+        "query_type": kind,
+        "query": text,
+        "hop_count": hops,
+        "requires_acoustic_cues": True,
+        "difficulty": difficulty_of(hops),
+        "reference_answer": answer,
     }
 
 
-def choice_text(question: Question) -> str:
-    text = question.template.question.format(*question.fact.names)
-    return f"{_scope(question)}. {text}" if question.part else text
+def debate_row(debate_id: str, audio: str, duration_s: float, album: str, topic: str) -> Row:
+    return {
+        "file_name": audio,
+        "debate_id": debate_id,
+        "file": Path(audio).name,
+        "album": album,
+        "is_iq2": False,
+        "is_debate": False,
+        "duration_minutes": round(duration_s / 60, 3),
+        "debate_topic": topic,
+    }
 
 
-def query_text(question: Question) -> str:
-    template = question.template
-    sentences = [
-        question.part and f"{_scope(question)}.",
-        template.convention,
-        template.question.format(*question.fact.names),
-        f"Answer with just one of: {', '.join(question.choices)}.",
-    ]
-    return " ".join(sentence for sentence in sentences if sentence)
+def _text(question: Question, wording: str) -> str:
+    scope = question.part and f"{_scope(question)}."
+    return " ".join(filter(None, [scope, question.template.convention, wording.format(*question.fact.names)]))
 
 
-def entailment_text(question: Question) -> str:
+def _entailment_text(question: Question) -> str:
     return _ENTAILMENT.format(
         major=f"{_MAJOR}. {question.template.convention}".rstrip(". "),
         minor=_scope(question),

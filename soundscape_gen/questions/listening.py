@@ -1,15 +1,13 @@
 """The templates that only multiple choice has: when, how long, how often, how loud, and what is absent."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import combinations, pairwise
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
 
-from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.questions.scenes import MARGIN_S, AudibleScene, Heard
-from soundscape_gen.questions.templates import Fact, Finder
+from soundscape_gen.questions.templates import NUMBERING, Fact, question_template
 from soundscape_gen.questions.wording import is_telling
 
-_NUMBERING = "Speakers are numbered in the order in which they first speak."
 _MOST_NAMED = 8
 _QUARTERS = tuple(f"the {place} quarter" for place in ("first", "second", "third", "last"))
 _LENGTHS_S = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
@@ -20,30 +18,6 @@ _FAINT_SHARE, _TIMED_SNR_DB = 0.15, 10.0
 _LOUDER_DB = 6.0
 # The questions say two seconds, and no pause may come near that.
 _SAME_STRETCH_S, _NEW_STRETCH_S = 1.2, 3.0
-
-
-@dataclass(frozen=True, eq=False)
-class ChoiceTemplate:
-    """No two questions on a clip ask about the same `topic` of one event."""
-
-    name: str
-    find: Finder
-    phrasings: tuple[str, ...]
-    hops: int
-    topic: str
-
-
-def question_template(
-    *phrasings: str, hops: int = 1, topic: str | None = None
-) -> Callable[[Finder], ChoiceTemplate]:
-    """Make a function that yields a scene's `Fact`s into a template for `questions(layout="choices")`.
-
-    Each question takes one of the `phrasings`, and fills `{0}`, `{1}` and so on with its fact's `names`.
-    The built-in topics are "time" and "level". By default a template has a topic of its own.
-    """
-    if not phrasings or not all(isinstance(one, str) for one in phrasings):
-        raise SoundscapeError('Give a template its wording, as in @question_template("How long is {0}?").')
-    return lambda find: ChoiceTemplate(find.__name__, find, phrasings, hops, topic or find.__name__)
 
 
 @question_template(
@@ -198,21 +172,18 @@ def heard_first(scene: AudibleScene) -> Iterator[Fact]:
 
 
 @question_template(
-    *(
-        f"{_NUMBERING} {question}"
-        for question in ("Who says “{0}”?", "Which speaker says “{0}”?", "Whose words are “{0}”?")
-    ),
+    f"{NUMBERING} Who says “{{0}}”?",
+    f"{NUMBERING} Which speaker says “{{0}}”?",
+    f"{NUMBERING} Whose words are “{{0}}”?",
     hops=2,
     topic="time",
 )
 def who_says(scene: AudibleScene) -> Iterator[Fact]:
-    firsts = [scene.first_turn(speaker) for speaker in scene.speakers]
-    if len(firsts) > 1 and all(b.start_s - a.start_s >= scene.margin_s for a, b in pairwise(firsts)):
-        # The first two turns leave too few speakers to choose from.
-        for turn in scene.turns[2:]:
-            if quote := scene.quote(turn):
-                evidence = [*firsts[: turn.speaker], turn]
-                yield Fact(f"speaker {turn.speaker}", evidence, (quote,), (replace(turn, speaker=None), None))
+    # The first two turns leave too few speakers to choose from.
+    for turn in scene.turns[2:] if scene.first_turns else ():
+        if quote := scene.quote(turn):
+            evidence = [*scene.first_turns[: turn.speaker], turn]
+            yield Fact(f"speaker {turn.speaker}", evidence, (quote,), (replace(turn, speaker=None), None))
 
 
 def _noises(scene: AudibleScene) -> list[Heard]:

@@ -6,7 +6,7 @@ from itertools import permutations
 
 from soundscape_gen.questions.listening import moment_alone, named_noises
 from soundscape_gen.questions.scenes import AudibleScene, Heard
-from soundscape_gen.questions.templates import Fact, Template
+from soundscape_gen.questions.templates import Fact, reasoning_template
 
 # From the plane between the ears.
 _LEAST_SIDE_DEGREES = 20
@@ -14,6 +14,14 @@ _LEAST_SIDE_DEGREES = 20
 _FARTHER = 2
 
 
+@reasoning_template(
+    "Do you hear {0} on your left or on your right?",
+    "Listen for {0}. Which side does that come from?",
+    "On which side of you do you hear {0}?",
+    query="Is {0} to the left or to the right?",
+    claim="{0} comes from the {answer}",
+    topic="which_side",
+)
 def which_side(scene: AudibleScene) -> Iterator[Fact]:
     for event, name in _sources(scene):
         if event.direction and abs(event.direction[1]) >= math.sin(math.radians(_LEAST_SIDE_DEGREES)):
@@ -34,6 +42,14 @@ def _left_in_mono(event: Heard, scene: AudibleScene) -> tuple[float, ...]:
     return (x, abs(y), z) if scene.channels == "binaural" else ()
 
 
+@reasoning_template(
+    "Compared with {1}, do you hear {0} from nearer or from farther away?",
+    "Listen for {0}. Is that nearer to the microphone than {1}, or farther from it?",
+    query="Is {0} nearer to the microphone than {1}, or farther from it?",
+    claim="Of {0} and {1}, the former is the {answer} one",
+    hops=2,
+    topic="nearer",
+)
 def nearer(scene: AudibleScene) -> Iterator[Fact]:
     """Two voices or two sounds: a recipe gives each kind its own distances."""
     for (one, name), (other, other_name) in permutations(_sources(scene), 2):
@@ -56,16 +72,3 @@ def _sources(scene: AudibleScene) -> list[tuple[Heard, str]]:
     }
     sounds = [(one, one.name) for one in named_noises(scene) if one.layer == "sound_event"]
     return [*voices.values(), *sounds[:10]]
-
-
-SIDE = Template(
-    "which_side", 1, which_side, "Is {0} to the left or to the right?", "{0} comes from the {answer}", ""
-)
-NEARER = Template(
-    "nearer",
-    2,
-    nearer,
-    "Is {0} nearer to the microphone than {1}, or farther from it?",
-    "Of {0} and {1}, the former is the {answer} one",
-    "",
-)

@@ -2,30 +2,26 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
 from itertools import count, groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tqdm import tqdm
 
 from soundscape_gen.corpora.corpus import Corpus
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA
-from soundscape_gen.corpora.origin import Origin
+from soundscape_gen.corpora.origin import QUESTIONS, Origin
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
-from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.rng import Rng
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
 from soundscape_gen.pool.source_locations import protected_sources
 from soundscape_gen.questions.balance import Question, as_claims, as_queries, candidates
 from soundscape_gen.questions.choices import BUILT_IN, multiple_choice
-from soundscape_gen.questions.grounding import choose_queries, write_queries
+from soundscape_gen.questions.grounding import Query, choose_queries, write_queries
 from soundscape_gen.questions.layouts import Row, write_choices, write_debate, write_entailments
-from soundscape_gen.questions.listening import ChoiceTemplate
-from soundscape_gen.questions.places import NEARER, SIDE
-from soundscape_gen.questions.scenes import AudibleScene
-from soundscape_gen.questions.source import Source, planned_scenes
+from soundscape_gen.questions.places import nearer, which_side
+from soundscape_gen.questions.source import Source
 from soundscape_gen.questions.templates import TEMPLATES, Template
 from soundscape_gen.split.layout import ORIGIN
 from soundscape_gen.split.reader import SplitClip
@@ -34,33 +30,11 @@ from soundscape_gen.storage.files import json_document, json_line, local_path, w
 
 log = logging.getLogger(__name__)
 
-_REASONING = (*TEMPLATES, SIDE, NEARER)
-_Balance = Callable[[Sequence[Question], Rng], list[Question]]
-_BALANCES: dict[str, _Balance] = {"soundmind": as_claims, "iq2-qa": as_queries}
-
-
-class _Layout(NamedTuple):
-    # Given the seed, it returns the questions in the order of their `clip`, which is a place in the split.
-    choose: Callable[[Source, int], Sequence[Any]]
-    # It writes one clip's audio into a folder, and returns the lines for that clip's questions.
-    write: Callable[[SplitClip, Iterable[Any], Path], Iterable[Row]]
-    # Where the lines go. The audio's paths start at its folder.
-    file: str
-
-
-def _layouts(split: str, spoken_answers: bool, templates: Sequence[ChoiceTemplate]) -> dict[str, _Layout]:
-    ids = (f"{number:04d}" for number in count(1))
-    voice = cache(lambda: PiperVoice(DEFAULT_VOICES[0]) if spoken_answers else None)
-
-    def entailments(clip: SplitClip, asked: Iterable[Question], into: Path) -> Iterator[Row]:
-        return write_entailments(clip, ((next(ids), one) for one in asked), into, voice())
-
-    return {
-        "soundmind": _Layout(partial(_reasoning, "soundmind"), entailments, f"{split}/{METADATA}"),
-        "iq2-qa": _Layout(partial(_reasoning, "iq2-qa"), write_debate, f"iq2_qa/{METADATA}"),
-        "choices": _Layout(partial(_choices, templates), write_choices, "questions.jsonl"),
-        "grounding": _Layout(choose_queries, write_queries, "questions.jsonl"),
-    }
+_LAYOUTS = ("soundmind", "iq2-qa", "choices", "grounding")
+_REASONING = (*TEMPLATES, which_side, nearer)
+# It writes one clip's audio into a folder, and returns the lines for that clip's questions.
+_Writer = Callable[[SplitClip, Iterable[Any], Path], Iterable[Row]]
+_WRITERS: dict[str, _Writer] = {"iq2-qa": write_debate, "choices": write_choices, "grounding": write_queries}
 
 
 def questions(
@@ -70,7 +44,7 @@ def questions(
     layout: str,
     seed: int = 0,
     spoken_answers: bool = False,
-    templates: Sequence[ChoiceTemplate] = (),
+    templates: Sequence[Template] = (),
     force: bool = False,
     progress: bool = False,
 ) -> Corpus[Any]:
@@ -79,23 +53,25 @@ def questions(
     `templates` are asked besides those of `choices`. `question_template` makes them.
     """
     source, folder = Source(local_path(split)), local_path(output)
-    manifest = source.manifest
-    if layout not in (layouts := _layouts(manifest.split, spoken_answers, templates)):
-        raise SoundscapeError(f"There is no layout {layout!r}. {suggestion(layout, layouts)}")
+    if layout not in _LAYOUTS:
+        raise SoundscapeError(f"There is no layout {layout!r}. {suggestion(layout, _LAYOUTS)}")
     if spoken_answers and layout != "soundmind":
         raise SoundscapeError("Only the soundmind layout has spoken answers. Leave out --spoken-answers.")
     if templates and layout != "choices":
         raise SoundscapeError('Only layout="choices" takes `templates`.')
     if folder.resolve() == source.folder.resolve():
         raise SoundscapeError(f"{folder}: that is the split itself. Give -o a folder of its own.")
-    choose, write, file = layouts[layout]
-    if not (asked := choose(source, seed)):
+    if not (asked := _choose(source, layout, seed, templates)):
         raise SoundscapeError(
             f"{source.folder}: its clips allow no question that is both unambiguous and balanced. "
             f"{source.way_to_more}"
         )
+    # Where the lines go. The audio's paths start at its folder.
+    tables = {"soundmind": f"{source.manifest.split}/{METADATA}", "iq2-qa": f"iq2_qa/{METADATA}"}
+    file = tables.get(layout, QUESTIONS)
 
     def rows(into: Path) -> Iterator[Row]:
+        write = _WRITERS.get(layout) or _entailment_writer(spoken_answers)
         shown = tqdm(asked, "writing", leave=False, unit="question", disable=None if progress else True)
         for place, of_clip in groupby(shown, lambda question: question.clip):
             yield from write(source.clip(place), of_clip, into)
@@ -107,40 +83,35 @@ def questions(
     return load_corpus(layout, (folder / file).parent)
 
 
-def ask(plans: Iterable[Plan], layout: str, seed: int) -> list[Question]:
-    return _choose(planned_scenes(plans), layout, seed)
+def _entailment_writer(is_spoken: bool) -> _Writer:
+    """SoundMind numbers its items through all clips."""
+    ids, voice = (f"{n:04d}" for n in count(1)), PiperVoice(DEFAULT_VOICES[0]) if is_spoken else None
+    return lambda clip, asked, into: write_entailments(clip, ((next(ids), one) for one in asked), into, voice)
 
 
-def _reasoning(layout: str, source: Source, seed: int) -> list[Question]:
-    return _noting_unasked(_choose(source.scenes(), layout, seed), [one.name for one in _REASONING])
+def _choose(source: Source, layout: str, seed: int, added: Sequence[Template]) -> Sequence[Question | Query]:
+    """By clip, and within a clip in random order, so that an id says nothing of the answer."""
+    if layout == "grounding":
+        return choose_queries(source, seed)
+    if layout == "choices":
+        chosen, templates = multiple_choice(list(source.scenes()), seed, added), (*added, *BUILT_IN)
+    else:
+        found: dict[Template, list[Question]] = {template: [] for template in _REASONING}
+        for clip_id, scene in source.scenes():
+            for template, own in found.items():
+                own += candidates(template, scene, Rng(seed, clip_id, scene.part, template.name))
+        balance, templates = as_claims if layout == "soundmind" else as_queries, _REASONING
+        chosen = [one for template, own in found.items() for one in balance(own, Rng(seed, template.name))]
+    _note_unasked(chosen, templates)
+    return sorted(Rng(seed, "order").shuffled(chosen), key=lambda question: question.clip)
 
 
-def _choices(added: Sequence[ChoiceTemplate], source: Source, seed: int) -> list[Question]:
-    asked = _by_clip(multiple_choice(list(source.scenes()), seed, added), seed)
-    return _noting_unasked(asked, [one.name for one in (*added, *BUILT_IN)])
-
-
-def _noting_unasked(asked: list[Question], templates: Sequence[str]) -> list[Question]:
-    used = {question.template.name for question in asked}
+def _note_unasked(asked: list[Question], templates: Sequence[Template]) -> None:
+    used = {question.template for question in asked}
     # Most splits have no places, and more clips would bring none.
     if not any(event.direction for question in asked for event in question.scene.events):
-        used.add(SIDE.name)
+        used.add(which_side)
     if not any(event.distance_m for question in asked for event in question.scene.events):
-        used.add(NEARER.name)
-    if asked and (unasked := [name for name in templates if name not in used]):
+        used.add(nearer)
+    if asked and (unasked := [one.name for one in templates if one not in used]):
         log.info("Too few clear and fair cases to ask %s.", listing(unasked, len(templates)))
-    return asked
-
-
-def _choose(scenes: Iterable[tuple[str, AudibleScene]], layout: str, seed: int) -> list[Question]:
-    found: dict[Template, list[Question]] = {template: [] for template in _REASONING}
-    for clip_id, scene in scenes:
-        for template in (one for one in _REASONING if scene.allows(one.name)):
-            found[template] += candidates(template, scene, Rng(seed, clip_id, scene.part, template.name))
-    chosen = [one for t, own in found.items() for one in _BALANCES[layout](own, Rng(seed, t.name))]
-    return _by_clip(chosen, seed)
-
-
-def _by_clip(chosen: Iterable[Question], seed: int) -> list[Question]:
-    """Within a clip in random order, so that an id says nothing of the answer."""
-    return sorted(Rng(seed, "order").shuffled(chosen), key=lambda question: question.clip)

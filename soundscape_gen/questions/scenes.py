@@ -173,6 +173,13 @@ class AudibleScene:
                 found.append(turn)
         return found
 
+    @cached_property
+    def first_turns(self) -> list[Heard]:
+        """That of each speaker; empty unless there are several, and their order is beyond doubt."""
+        firsts = list(map(self.first_turn, self.speakers))
+        is_clear = all(b.start_s - a.start_s >= self.margin_s for a, b in pairwise(firsts))
+        return firsts if is_clear and len(firsts) > 1 else []
+
     def first_turn(self, speaker: int | None) -> Heard:
         return next(turn for turn in self.turns if turn.speaker == speaker)
 

@@ -1,16 +1,19 @@
-"""Each kind of question: its wording as a query and as a claim, and the facts that answer it beyond doubt."""
+"""Each kind of question: its wordings, and the facts that answer it beyond doubt."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import NamedTuple
 
+from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.languages import ENGLISH_NAMES
 from soundscape_gen.questions.scenes import AudibleScene, Heard
 
 # Pairs of sounds grow as the square.
 _MOST_SOUNDS = 10
 _NEAR_SHARE = 0.125
+NUMBERING = "Speakers are numbered in the order in which they first speak."
+_CHANGE = "Listen for the first change of speaker after"
 
 
 class Fact(NamedTuple):
@@ -35,21 +38,26 @@ class Fact(NamedTuple):
     clues: tuple[float, ...] = ()
 
 
-_NUMBERING = "Speakers are numbered in the order in which they first speak."
-
 Finder = Callable[[AudibleScene], Iterator[Fact]]
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """`claim` has a blank for the answer; that of a yes-or-no question is a pair, for yes and for no."""
+    """Its `name` is written into the questions, and seeds their choice.
+
+    Multiple choice takes one of the `phrasings`, and no two of its questions on a clip ask about the same
+    `topic` of one event. Only a reasoning template has a `query` and a `claim`, for the other layouts. The
+    claim has a blank for the answer; that of a yes-or-no question is a pair, for yes and for no.
+    """
 
     name: str
-    hops: int
     find: Finder
-    question: str
-    claim: str | tuple[str, str]
-    convention: str
+    phrasings: tuple[str, ...]
+    hops: int
+    topic: str
+    query: str = ""
+    claim: str | tuple[str, str] = ""
+    convention: str = ""
 
     def claiming(self, answer: str, names: tuple[str, ...]) -> str:
         wording = self.claim if isinstance(self.claim, str) else self.claim[answer == "no"]
@@ -57,43 +65,59 @@ class Template:
         return claim[0].upper() + claim[1:]
 
 
-TEMPLATES: list[Template] = []
+def question_template(
+    *phrasings: str, hops: int = 1, topic: str | None = None
+) -> Callable[[Finder], Template]:
+    """Make a function that yields a scene's `Fact`s into a template for `questions(layout="choices")`.
+
+    Each question takes one of the `phrasings`, and fills `{0}`, `{1}` and so on with its fact's `names`.
+    The built-in topics are "time" and "level". By default a template has a topic of its own.
+    """
+    if not phrasings or not all(isinstance(one, str) for one in phrasings):
+        raise SoundscapeError('Give a template its wording, as in @question_template("How long is {0}?").')
+    return lambda find: Template(find.__name__, find, phrasings, hops, topic or find.__name__)
 
 
-def _template(
-    hops: int, question: str, claim: str | tuple[str, str], convention: str = ""
-) -> Callable[[Finder], Finder]:
-    """Add a function to TEMPLATES. Its name is written into the questions, and seeds their choice."""
+def reasoning_template(
+    *phrasings: str,
+    query: str = "",
+    claim: str | tuple[str, str],
+    hops: int = 1,
+    topic: str = "time",
+    convention: str = "",
+) -> Callable[[Finder], Template]:
+    """The `query` is the first phrasing, unless it is given. No verb has to agree with a blank."""
+    query = query or phrasings[0]
+    return lambda find: Template(find.__name__, find, phrasings, hops, topic, query, claim, convention)
 
-    def add(find: Finder) -> Finder:
-        TEMPLATES.append(Template(find.__name__, hops, find, question, claim, convention))
-        return find
 
-    return add
-
-
-@_template(
-    1, "How many different people speak?", "The number of different people who speak is exactly {answer}"
+@reasoning_template(
+    "How many different people speak?",
+    "How many speakers can you hear?",
+    "Count the people who talk. How many are there?",
+    claim="The number of different people who speak is exactly {answer}",
 )
 def count_speakers(scene: AudibleScene) -> Iterator[Fact]:
     if scene.speakers:
         yield Fact(str(len(scene.speakers)), scene.turns)
 
 
-@_template(
-    1,
+@reasoning_template(
     "How many different languages are spoken?",
-    "The number of different languages spoken is exactly {answer}",
+    "How many languages can you hear?",
+    "In how many languages do people talk?",
+    claim="The number of different languages spoken is exactly {answer}",
 )
 def count_languages(scene: AudibleScene) -> Iterator[Fact]:
     if scene.turns and all(turn.clear and turn.language in ENGLISH_NAMES for turn in scene.turns):
         yield Fact(str(len({turn.language for turn in scene.turns})), scene.turns)
 
 
-@_template(
-    1,
+@reasoning_template(
     "Do two voices ever speak at the same time?",
-    ("At some point two voices speak at the same time", "Two voices never speak at the same time"),
+    "Does anyone talk over someone else?",
+    "Is there a moment when two people are talking at once?",
+    claim=("At some point two voices speak at the same time", "Two voices never speak at the same time"),
 )
 def speech_overlap(scene: AudibleScene) -> Iterator[Fact]:
     pairs = list(combinations(scene.turns, 2))
@@ -104,10 +128,14 @@ def speech_overlap(scene: AudibleScene) -> Iterator[Fact]:
         yield Fact("no", scene.turns)
 
 
-@_template(
-    2,
-    "Does {0} overlap with someone's speech?",
-    ("{0} overlaps with someone's speech", "{0} overlaps with nobody's speech"),
+@reasoning_template(
+    "Is anyone speaking while you hear {0}?",
+    "Do you hear {0} while someone is talking?",
+    "Does any speech overlap with {0}?",
+    query="Does {0} overlap with someone's speech?",
+    claim=("{0} overlaps with someone's speech", "{0} overlaps with nobody's speech"),
+    hops=2,
+    topic="overlap",
 )
 def sound_overlap(scene: AudibleScene) -> Iterator[Fact]:
     """A yes rests on the sound's onset, since its tail may be too faint to notice under speech."""
@@ -122,7 +150,14 @@ def sound_overlap(scene: AudibleScene) -> Iterator[Fact]:
             yield Fact("no", [sound], (sound.name,), (sound, None))
 
 
-@_template(2, "Is {0} heard before or after {1}?", "{0} is heard {answer} {1}")
+@reasoning_template(
+    "Do you hear {0} before or after {1}?",
+    "Listen for {0}. Does that come before or after {1}?",
+    "Compared with {1}, do you hear {0} before or after?",
+    query="Is {0} heard before or after {1}?",
+    claim="{0} is heard {answer} {1}",
+    hops=2,
+)
 def sound_order(scene: AudibleScene) -> Iterator[Fact]:
     """Only sounds that are wholly apart: of two that overlap, the longer mostly starts first."""
     for first, second in combinations(scene.sounds[:_MOST_SOUNDS], 2):
@@ -131,7 +166,14 @@ def sound_order(scene: AudibleScene) -> Iterator[Fact]:
             yield Fact("after", [first, second], (second.name, first.name), (second, first))
 
 
-@_template(2, "Are the words “{0}” spoken before or after {1}?", "The words “{0}” are spoken {answer} {1}")
+@reasoning_template(
+    "Does someone say “{0}” before or after {1}?",
+    "Do the words “{0}” come before or after {1}?",
+    "Someone says “{0}”. Is that before or after you hear {1}?",
+    query="Are the words “{0}” spoken before or after {1}?",
+    claim="The words “{0}” are spoken {answer} {1}",
+    hops=2,
+)
 def words_order(scene: AudibleScene) -> Iterator[Fact]:
     for turn in scene.turns:
         for sound in scene.sounds if turn.clear else ():
@@ -140,15 +182,19 @@ def words_order(scene: AudibleScene) -> Iterator[Fact]:
                 yield Fact(answer, [turn, sound], (quote, sound.name), (turn, sound))
 
 
-@_template(2, "Which speaker makes {0}?", "{0} is made by {answer}", _NUMBERING)
+@reasoning_template(
+    "Which speaker do you hear {0} from?",
+    "Listen for {0}. Whose voice is that?",
+    query="Which speaker makes {0}?",
+    claim="{0} is made by {answer}",
+    hops=2,
+    convention=NUMBERING,
+)
 def who_bursts(scene: AudibleScene) -> Iterator[Fact]:
     """A laugh says little of a voice, so it must also follow its speaker's turn with nobody in between."""
-    firsts = [scene.first_turn(speaker) for speaker in scene.speakers]
-    if len(firsts) < 2 or any(b.start_s - a.start_s < scene.margin_s for a, b in pairwise(firsts)):
-        return
     bursts = [event for event in scene.events if event.layer == "vocal_burst"]
     # Nobody can be sure which was the laugh and which the chuckle.
-    if len({burst.speaker for burst in bursts}) != 1:
+    if not scene.first_turns or len({burst.speaker for burst in bursts}) != 1:
         return
     for burst in bursts:
         own = [t for t in scene.turns if t.speaker == burst.speaker and t.end_s <= burst.start_s]
@@ -156,11 +202,17 @@ def who_bursts(scene: AudibleScene) -> Iterator[Fact]:
             continue
         others = (turn for turn in scene.turns if turn.speaker != burst.speaker)
         if not any(t.end_s > own[-1].end_s - scene.margin_s and t.start_s < burst.end_s for t in others):
-            evidence = [*firsts[: burst.speaker], own[-1], burst]
+            evidence = [*scene.first_turns[: burst.speaker], own[-1], burst]
             yield Fact(f"speaker {burst.speaker}", evidence, (burst.name,), (burst, None))
 
 
-@_template(2, "In which language is the first speech after {0}?", "The first speech after {0} is in {answer}")
+@reasoning_template(
+    "In which language is the first speech after {0}?",
+    "Listen for {0}. Which language is spoken next?",
+    "After {0}, which language do you hear first?",
+    claim="The first speech after {0} is in {answer}",
+    hops=2,
+)
 def language_after(scene: AudibleScene) -> Iterator[Fact]:
     if len({turn.language for turn in scene.turns}) < 2:
         return
@@ -171,13 +223,15 @@ def language_after(scene: AudibleScene) -> Iterator[Fact]:
             yield Fact(name, [sound, *turns], (sound.name,), (sound, None))
 
 
-@_template(
-    3,
-    "Listen for the first change of speaker after {0} begins. Has the person who takes over spoken before?",
-    (
+@reasoning_template(
+    f"{_CHANGE} the start of {{0}}. Has the person who takes over spoken before?",
+    "After the start of {0}, another speaker takes over. Have you heard that voice speak earlier?",
+    query=f"{_CHANGE} {{0}} begins. Has the person who takes over spoken before?",
+    claim=(
         "At the first change of speaker after {0} begins, the person who takes over has spoken before",
         "At the first change of speaker after {0} begins, the person who takes over has not spoken before",
     ),
+    hops=3,
 )
 def speaker_returns(scene: AudibleScene) -> Iterator[Fact]:
     for sound in scene.sounds:
@@ -188,15 +242,15 @@ def speaker_returns(scene: AudibleScene) -> Iterator[Fact]:
             yield Fact(answer, [sound, *evidence], (sound.name,), (sound, None))
 
 
-@_template(
-    3,
-    "Listen for the first change of speaker after the words “{0}”. "
-    "Has the person who takes over spoken before?",
-    (
+@reasoning_template(
+    f"{_CHANGE} the words “{{0}}”. Has the person who takes over spoken before?",
+    "Someone says “{0}”. Has the next person to take over spoken earlier?",
+    claim=(
         "At the first change of speaker after the words “{0}”, the person who takes over has spoken before",
         "At the first change of speaker after the words “{0}”, "
         "the person who takes over has not spoken before",
     ),
+    hops=3,
 )
 def speaker_replies(scene: AudibleScene) -> Iterator[Fact]:
     for turn in scene.turns:
@@ -206,13 +260,15 @@ def speaker_replies(scene: AudibleScene) -> Iterator[Fact]:
             yield Fact(answer, [turn, *evidence], (quote,), (turn, None))
 
 
-@_template(
-    3,
-    "Does the person who says “{0}” speak at any time after {1} begins?",
-    (
+@reasoning_template(
+    "Does the person who says “{0}” speak at any time after the start of {1}?",
+    "Someone says “{0}”. Do you hear that person speak after the start of {1}?",
+    query="Does the person who says “{0}” speak at any time after {1} begins?",
+    claim=(
         "The person who says “{0}” speaks at some time after {1} begins",
         "The person who says “{0}” never speaks after {1} begins",
     ),
+    hops=3,
 )
 def speaks_again(scene: AudibleScene) -> Iterator[Fact]:
     """Somebody speaks after the sound, so that it takes more than noticing the end of the talk."""
@@ -227,10 +283,11 @@ def speaks_again(scene: AudibleScene) -> Iterator[Fact]:
                 yield Fact("no", [turn, sound, *later], (quote, sound.name), (turn, sound, None))
 
 
-@_template(
-    3,
+@reasoning_template(
     "How many different people speak between {0} and, later, {1}?",
-    "The number of different people who speak between {0} and, later, {1} is exactly {answer}",
+    "You hear {0}, and later {1}. How many different people talk in between?",
+    claim="The number of different people who speak between {0} and, later, {1} is exactly {answer}",
+    hops=3,
 )
 def speakers_between(scene: AudibleScene) -> Iterator[Fact]:
     """The count must be the same whether or not speech that touches either sound is counted."""
@@ -244,6 +301,12 @@ def speakers_between(scene: AudibleScene) -> Iterator[Fact]:
         if len(people := {turn.speaker for turn in surely}) == len({turn.speaker for turn in maybe}):
             names = first.name, second.name
             yield Fact(str(len(people)), [first, *surely, second], names, (first, second, None))
+
+
+TEMPLATES = (
+    *(count_speakers, count_languages, speech_overlap, sound_overlap, sound_order, words_order, who_bursts),
+    *(language_after, speaker_returns, speaker_replies, speaks_again, speakers_between),
+)
 
 
 def are_near(scene: AudibleScene, one: Heard, other: Heard) -> bool:

@@ -11,13 +11,14 @@ from soundscape_gen.corpora.aae_tts.brat import Essay, read_essays
 from soundscape_gen.corpora.aae_tts.corpus import AaeTts
 from soundscape_gen.corpora.aae_tts.queries import graph_queries, motion_of
 from soundscape_gen.corpora.iq2_qa.corpus import METADATA
-from soundscape_gen.corpora.iq2_qa.debates import citation, difficulty_of
+from soundscape_gen.corpora.iq2_qa.debates import citation
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.problems import Problem
 from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.models.tts import DEFAULT_VOICES, PiperVoice
 from soundscape_gen.pool.build import open_pool
+from soundscape_gen.questions.layouts import debate_row, query_row
 from soundscape_gen.render.master import Master
 from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.sources.catalogue import Catalogue
@@ -133,26 +134,15 @@ def _debate(essay: Essay, key: dict[str, Any], voices: Mapping[bool, PiperVoice]
     }
     queries = [
         {
-            "query_id": f"{essay.id}_{number}",
-            "query_type": query.query_type,
-            "query": query.question,
-            "hop_count": query.hop_count,
+            **query_row(f"{essay.id}_{n}", one.query_type, one.question, one.hop_count, one.reference_answer),
             "requires_acoustic_cues": False,
-            "difficulty": difficulty_of(query.hop_count),
-            "reference_answer": query.reference_answer,
-            "evidence": [citation(key, essay.components.index(point)) for point in query.evidence],
+            "evidence": [citation(key, essay.components.index(point)) for point in one.evidence],
         }
-        for number, query in enumerate(graph_queries(essay), start=1)
+        for n, one in enumerate(graph_queries(essay), start=1)
     ]
     return {
-        "file_name": key["audio"],
-        "debate_id": essay.id,
-        "file": Path(key["audio"]).name,
-        "album": essay.title,
-        "is_iq2": False,
+        **debate_row(essay.id, key["audio"], key["duration"], essay.title, motion_of(essay).text),
         "is_debate": len(speakers) == 2,
-        "duration_minutes": round(key["duration"] / 60, 3),
-        "debate_topic": motion_of(essay).text,
         "speakers": {side: speakers.get(side) for side in ("for", "against")},
         "voices": {"for": voices[True].name, "against": voices[False].name},
         "redistributable": False,

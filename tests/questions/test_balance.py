@@ -8,7 +8,7 @@ from soundscape_gen.formats.rng import Rng
 from soundscape_gen.questions import templates
 from soundscape_gen.questions.balance import as_claims, as_queries, candidates
 from soundscape_gen.questions.scenes import MARGIN_S, AudibleScene, Heard
-from soundscape_gen.questions.templates import TEMPLATES, Fact, Template
+from soundscape_gen.questions.templates import Fact, Template
 from tests.questions.guesser import guess, unbalanced
 
 SOUNDS = ("dog", "bell", "siren", "thunder", "engine", "frog")
@@ -35,7 +35,7 @@ def scenes():
 
 
 def found(find, scenes):
-    template = next((one for one in TEMPLATES if one.find is find), Template("own", 1, find, "", "", ""))
+    template = find if isinstance(find, Template) else Template("own", find, (), 1, "own")
     return [one for scene in scenes for one in candidates(template, scene, Rng(scene.clip))]
 
 

@@ -11,7 +11,6 @@ import soundscape_gen as sg
 from soundscape_gen.formats.plan import Acoustics, Background
 from soundscape_gen.questions import listening
 from soundscape_gen.questions.choices import multiple_choice
-from soundscape_gen.questions.phrasings import PHRASINGS
 from soundscape_gen.questions.scenes import AudibleScene, Heard, scenes_of
 from soundscape_gen.questions.source import planned_scenes
 from soundscape_gen.questions.templates import TEMPLATES
@@ -125,7 +124,7 @@ def test_the_files_are_a_corpus_in_which_no_letter_pays(scenes, folder, rows):
     assert len({row["question"][:12] for row in rows if row["template"] == "sound_at"}) == 3
     letters = Counter(row["choices"].index(row["answer"]) for row in rows if len(row["choices"]) == 4)
     assert max(letters.values()) < 0.3 * letters.total()
-    assert PHRASINGS.keys() >= {template.name for template in TEMPLATES}
+    assert all(len(template.phrasings) > 1 for template in TEMPLATES)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import soundscape_gen as sg
 from soundscape_gen.formats.directions import Direction
 from soundscape_gen.formats.rng import Rng
 from soundscape_gen.questions.balance import as_queries, candidates
-from soundscape_gen.questions.places import NEARER, SIDE
+from soundscape_gen.questions.places import nearer, which_side
 from soundscape_gen.questions.scenes import scenes_of
 from soundscape_gen.render.listeners import arrivals
 from soundscape_gen.split.layout import read_plans
@@ -58,7 +58,7 @@ def test_the_mean_of_the_channels_says_nothing_of_the_side(plain, channels, azim
         gains = np.abs(np.fft.rfft(response.mean(axis=0), 64))[2:26:4].round(4)
         return [*(gains * 10 ** (event.level_db / 20)), *gains]
 
-    before, after = before_and_after(SIDE, plain, channels, place)
+    before, after = before_and_after(which_side, plain, channels, place)
     assert (share_guessed(before, spectrum) > 0.65) == tells
     assert len(after) > 200
     assert share_guessed(after, spectrum) < 0.57
@@ -73,7 +73,7 @@ def test_level_says_nothing_of_which_is_nearer(plain):
         one, other = (event.level_db for event in question.fact.evidence)
         return [one, other, one - other]
 
-    before, after = before_and_after(NEARER, plain, "mono", place)
+    before, after = before_and_after(nearer, plain, "mono", place)
     assert share_guessed(before, levels) > 0.65
     assert len(after) > 200
     assert share_guessed(after, levels) < 0.57

@@ -50,12 +50,12 @@ def test_sounds_that_a_listener_would_confuse(one, other, alike):
     assert are_alike(one, other) == alike
 
 
-def facts(find, plans, **changes):
+def facts(template, plans, **changes):
     """With those fields of every event changed, each by a function of the event."""
     for plan in plans:
         events = [replace(e, **{name: change(e) for name, change in changes.items()}) for e in plan.events]
         for scene in scenes_of(replace(plan, events=tuple(events)), 0):
-            yield from find(scene)
+            yield from template.find(scene)
 
 
 def test_classes_pauses_and_borrowed_voices_cancel_questions(scenes):
