@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
 
 from soundscape_gen.errors import SoundscapeError
+from soundscape_gen.formats.jsonl import value_at
 
 FILTERED = "content_filter"
 
@@ -90,40 +90,44 @@ def parsed(text: str) -> object:
 
 def read_error(text: str) -> ServiceError:
     document = parsed(text)
-    error = _at(document, "choices", 0, "error") or _at(document, "error") or document
-    message = error if isinstance(error, str) else _at(error, "message") or _at(error, "detail") or text
+    error = value_at(document, "choices", 0, "error") or value_at(document, "error") or document
+    message = (
+        error if isinstance(error, str) else value_at(error, "message") or value_at(error, "detail") or text
+    )
     # OpenRouter says only "Provider returned error", and passes on the provider's own.
-    if isinstance(raw := _at(error, "metadata", "raw"), str):
+    if isinstance(raw := value_at(error, "metadata", "raw"), str):
         inner = parsed(raw)
-        message = f"{message}: {_at(inner, 'error', 'message') or _at(inner, 'message') or raw}"
-    code = str(_at(error, "code"))
+        message = f"{message}: {value_at(inner, 'error', 'message') or value_at(inner, 'message') or raw}"
+    code = str(value_at(error, "code"))
     status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else None
     return ServiceError(status, str(message), text[:_SEARCHED_CHARS])
 
 
 def holds_error(document: object) -> bool:
     """OpenRouter has sent status 200 by the time that a provider fails."""
-    return bool(_at(document, "error") or _at(document, "choices", 0, "error"))
+    return bool(value_at(document, "error") or value_at(document, "choices", 0, "error"))
 
 
 def read_completion(document: object) -> ChatReply | None:
     """None if it is not a chat completion. Its text may be empty."""
-    choice = _at(document, "choices", 0)
-    reason, message = _text(_at(choice, "finish_reason")), _at(choice, "message")
+    choice = value_at(document, "choices", 0)
+    reason, message = _text(value_at(choice, "finish_reason")), value_at(choice, "message")
     if not isinstance(message, Mapping) and reason is None:  # Gemini's filter leaves the message out.
         return None
-    content = _at(message, "content") or _at(message, "refusal")
+    content = value_at(message, "content") or value_at(message, "refusal")
     if isinstance(content, list):
-        content = "".join(_text(_at(part, "text")) or "" for part in content if _at(part, "type") == "text")
-    counts = {name: _at(document, "usage", *path) for name, path in _USAGE_FIELDS.items()}
+        content = "".join(
+            _text(value_at(part, "text")) or "" for part in content if value_at(part, "type") == "text"
+        )
+    counts = {name: value_at(document, "usage", *path) for name, path in _USAGE_FIELDS.items()}
     usage = {name: n for name, n in counts.items() if type(n) in (int, float) and 0 <= n < math.inf}
     return ChatReply(
         _text(content) or "",
         reason,
         usage or None,
-        model=_text(_at(document, "model")),
-        system_fingerprint=_text(_at(document, "system_fingerprint")),
-        provider=_text(_at(document, "provider")),
+        model=_text(value_at(document, "model")),
+        system_fingerprint=_text(value_at(document, "system_fingerprint")),
+        provider=_text(value_at(document, "provider")),
     )
 
 
@@ -152,15 +156,6 @@ def _seconds_until(date: str) -> float:
 
 def _text(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
-
-
-def _at(value: Any, *path: str | int) -> Any:
-    try:
-        for step in path:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
 
 
 FAILURES_AT_THE_START = 3

@@ -4,10 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from soundscape_gen.errors import SoundscapeError, import_extra
-from soundscape_gen.models.pretrained import quiet_transformers
-from soundscape_gen.storage.files import file_checksum, json_checksum, local_path
-from soundscape_gen.storage.hub import HubRepo, hub_errors
+from soundscape_gen.errors import import_extra
+from soundscape_gen.models.pretrained import loading, quiet_transformers
+from soundscape_gen.storage.files import file_checksum, json_checksum
 
 DEFAULT_ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _MOST_TOKENS = 512
@@ -26,26 +25,15 @@ class EntailmentModel:
 
     def __init__(self, name: str | Path) -> None:
         torch, transformers = import_extra("torch", "models"), import_extra("transformers", "models")
-        folder, commit = local_path(name), None
-        if folder.is_dir():
-            self.name = str(folder)
-            self.revision = json_checksum(sorted(file_checksum(f) for f in folder.iterdir() if f.is_file()))
-        else:
-            repo = HubRepo.open(str(name), "model", _WAY_OUT)
-            repo.fetch("config.json")  # It notes the commit, by which a later run finds the model offline.
-            self.name, self.revision, commit = repo.repo_id, repo.commit, repo.commit
-        try:
-            with quiet_transformers(), hub_errors(self.name, "model", _WAY_OUT):
-                labels = transformers.AutoConfig.from_pretrained(self.name, revision=commit).id2label.values()
-                if not {label.lower() for label in labels}.issuperset(Inference._fields):
-                    raise ValueError("its labels don't include entailment and contradiction.")
-                self._classify = transformers.pipeline(
-                    "text-classification", self.name, revision=commit, dtype=torch.float32
-                )
-        except (OSError, ValueError) as error:
-            raise SoundscapeError(
-                f"The model {name} can't be loaded: {str(error).splitlines()[0]} {_WAY_OUT}"
-            ) from error
+        with loading(name, _WAY_OUT) as (self.name, commit):
+            labels = transformers.AutoConfig.from_pretrained(self.name, revision=commit).id2label.values()
+            if not {label.lower() for label in labels}.issuperset(Inference._fields):
+                raise ValueError("its labels don't include entailment and contradiction.")
+            self._classify = transformers.pipeline(
+                "text-classification", self.name, revision=commit, dtype=torch.float32
+            )
+        files = filter(Path.is_file, Path(self.name).glob("*"))
+        self.revision = commit or json_checksum(sorted(map(file_checksum, files)))
         # Every model and baseline of a run meets the same references.
         self.infer = cache(self._infer)
 

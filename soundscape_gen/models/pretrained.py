@@ -1,7 +1,8 @@
-"""Loading a model of speech with `transformers`, onto this machine's best device."""
+"""Loading a model with `transformers`, from a folder or the Hub."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError, import_extra
@@ -21,8 +22,24 @@ def quiet_transformers() -> Iterator[None]:
         logging.set_verbosity(before)
 
 
+@contextmanager
+def loading(name: str | Path, way_out: str) -> Iterator[tuple[str, str | None]]:
+    """The folder or repo of `name`, and the repo's commit. The block raises ValueError for a wrong model."""
+    place, commit = str(local_path(name)), None
+    if not Path(place).is_dir():
+        repo = HubRepo.open(str(name), "model", way_out)
+        repo.fetch("config.json")  # It notes the commit, by which a later run finds the model offline.
+        place, commit = repo.repo_id, repo.commit
+    try:
+        with quiet_transformers(), hub_errors(place, "model", way_out):
+            yield place, commit
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise SoundscapeError(f"The model {name} can't be loaded: {cause} {way_out}") from error
+
+
 class Pretrained:
-    """`name` is a folder or `owner/name[@revision]`; `commit` is None for a folder."""
+    """A model of speech, on this machine's best device. `name` is a folder or `owner/name[@revision]`."""
 
     # The last sentence of an error.
     way_out: str
@@ -34,20 +51,9 @@ class Pretrained:
         else:
             self._device = "mps" if self._torch.backends.mps.is_available() else "cpu"
             self._dtype = self._torch.float32
-        folder = local_path(name)
-        place, self.commit = str(folder), None
-        if not folder.is_dir():
-            repo = HubRepo.open(name, "model", self.way_out)
-            repo.fetch("config.json")  # It notes the commit, by which a later run finds the model offline.
-            place, self.commit = repo.repo_id, repo.commit
-        pinned = {"revision": self.commit} if self.commit else {}
-        try:
-            with quiet_transformers(), hub_errors(place, "model", self.way_out):
-                self.processor, model = self._load(transformers, place, pinned)
-        except (OSError, ValueError) as error:
-            raise SoundscapeError(
-                f"The model {name} can't be loaded: {str(error).splitlines()[0]} {self.way_out}"
-            ) from error
+        with loading(name, self.way_out) as (place, self.commit):
+            pinned = {"revision": self.commit} if self.commit else {}
+            self.processor, model = self._load(transformers, place, pinned)
         self.model = model.to(self._device).eval()
 
     def _load(self, transformers: Any, place: str, pinned: dict[str, str]) -> tuple[Any, Any]:
