@@ -73,9 +73,8 @@ class ProblemLog:
         lines = []
         for kind, count in self.counts.items():
             if kind not in unless:
-                lines += [str(problem) for problem in self.problems if problem.kind == kind][
-                    :_WARNED_PER_KIND
-                ]
+                own = [str(problem) for problem in self.problems if problem.kind == kind]
+                lines += own[:_WARNED_PER_KIND]
                 if count > _WARNED_PER_KIND:
                     more = counted(count - _WARNED_PER_KIND, "more problem")
                     lines.append(

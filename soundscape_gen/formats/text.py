@@ -85,6 +85,13 @@ def file_lines(path: Path, limit: int) -> Iterator[Line]:
         yield from filled_lines(file, limit)
 
 
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Those that aren't empty, without the marks that start and end a file, also one of several joined."""
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if line := line.strip("\ufeff\x1a").strip():
+            yield number, line
+
+
 def encodable(text: str, mark: str = "\ufffd") -> str:
     """JSON can spell half of a surrogate pair, which neither UTF-8 nor a tokenizer takes."""
     try:

@@ -10,6 +10,7 @@ EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 
 Layer = Literal["speech", "vocal_burst", "sound_event", "music", "ambience", "room", "background"]
 LAYERS: tuple[Layer, ...] = get_args(Layer)
+VOICED_LAYERS: tuple[Layer, ...] = ("speech", "vocal_burst")
 BED_LAYERS: tuple[Layer, ...] = ("music", "ambience")
 # Impulse responses, and the room tone under a clip. Their pieces give no events, and need no labels.
 UNLABELLED_LAYERS: tuple[Layer, ...] = ("room", "background")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from soundscape_gen.errors import InputError, Place
 from soundscape_gen.formats.fields import as_number
+from soundscape_gen.formats.text import numbered_lines
 from soundscape_gen.formats.words import plain_words, spaced_apart, visible, without_tags
 
 
@@ -115,13 +116,13 @@ def shifted(words: Iterable[Word], by_s: float, speed: float = 1, digits: int = 
 def read_ctm(text: str, path: Path) -> dict[str, list[Track]]:
     """The channels of each recording. What follows a word, such as its confidence, isn't read."""
     tracks: dict[str, dict[str, Track]] = defaultdict(lambda: defaultdict(list))
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        cells = line.strip("\ufeff\x1a").split()
-        if not cells or cells[0].startswith((";;", "#")):
+    for number, line in numbered_lines(text):
+        if line.startswith((";;", "#")):
             continue
+        cells = line.split()
         start_s, duration_s = map(as_number, cells[2:4]) if len(cells) >= 5 else (None, None)
         if start_s is None or duration_s is None or not are_times(start_s, start_s + duration_s):
-            raise InputError(Place(path, number), f"{line.strip()!r:.80} is no line of a CTM. {_CTM_LINE}")
+            raise InputError(Place(path, number), f"{line!r:.80} is no line of a CTM. {_CTM_LINE}")
         # Some aligners number a word's pronunciations.
         word = re.sub(r"\(\d\)$", "", cells[4])
         tracks[cells[0]][cells[1]].append(Word(word, start_s, start_s + duration_s))

@@ -1,8 +1,4 @@
-"""Opening a recipe's pool, and building it first if a source or a setting has changed.
-
-A folder's stamp takes a look at every file, and may take a read of its table. But a pool of 2,000 pieces
-from a million rows depends only on the tables, the files' names, and the files that its build consulted.
-"""
+"""Opening a recipe's pool, and building it first if a source or a setting has changed."""
 
 import json
 import logging
@@ -107,11 +103,10 @@ def _name(identity: object) -> str:
 
 
 def _cached(name: str, recipe_name: str, fetch: Fetch | None) -> Pool | None:
-    folder = next((root / name for root in cache.folders() if (root / name / "pool.json").is_file()), None)
-    if folder is None:
+    if (facts := cache.find(f"{name}/pool.json")) is None:
         return None
     try:
-        pool = Pool(folder, recipe_name, fetch)
+        pool = Pool(facts.parent, recipe_name, fetch)
     except cache.DamageError as error:
         log.warning("The cached pool is built again: %s.", error)
         return None

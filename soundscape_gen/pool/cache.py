@@ -97,9 +97,13 @@ def encode_record(record: Record) -> bytes:
     return json.dumps({**record, "record_checksum": _record_checksum(record)}).encode()
 
 
+def find(name: str) -> Path | None:
+    return next((folder / name for folder in folders() if (folder / name).is_file()), None)
+
+
 def read_record(name: str) -> Record | None:
     """None if there is none. Raises DamageError."""
-    return next((record_at(folder / name) for folder in folders() if (folder / name).is_file()), None)
+    return record_at(path) if (path := find(name)) else None
 
 
 def recall(name: str, consequence: str) -> Record | None:

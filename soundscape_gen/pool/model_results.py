@@ -38,9 +38,8 @@ class ModelResults:
     def cached(self, key: str, model: str) -> Any:
         """For whichever recipe. None if there is none."""
         for name in (self._by_model(key, model), self._unowned(key)):
-            if (record := cache.recall(name, f"the {self.noun} is made again")) and model in record[
-                self.name
-            ]:
+            record = cache.recall(name, f"the {self.noun} is made again")
+            if record and model in record[self.name]:
                 return record[self.name][model]
         return None
 

@@ -112,19 +112,17 @@ class ShardScanner:
 
     def _request(self, row: Row, piece: PieceInfo) -> Request | None:
         """An impulse response has no sound to find, and a fade would blunt it."""
-        layer, config = self.source.layer, self.source.config
-        if layer == "room" and self.source.rules.keeps_channels_apart:
-            return Request(row.span, row.channel or 0, None, config.threshold_db or self.store.threshold_db)
-        if not self.source.rules.detects_activity or (
-            layer == "room" and not row.span and row.channel is None
-        ):
+        layer, config, rules = self.source.layer, self.source.config, self.source.rules
+        threshold_db = config.threshold_db or self.store.threshold_db
+        if layer == "room" and rules.keeps_channels_apart:
+            return Request(row.span, row.channel or 0, None, threshold_db)
+        if not rules.detects_activity or (layer == "room" and not row.span and row.channel is None):
             return None
         if layer == "background":
             return Request(row.span, row.channel, "any", config.threshold_db or _PADDING_DB)
         target: Target = "speech" if layer == "speech" else "sound"
         if row.span or config.keep_background or layer == "ambience":
             target = "any"
-        threshold_db = config.threshold_db or self.store.threshold_db
         return Request(row.span, row.channel, target, threshold_db, piece.words)
 
     def _accept(self, piece: PieceInfo, result: Prepared | BadAudioError) -> tuple[PieceInfo, Measures]:
@@ -136,12 +134,8 @@ class ShardScanner:
             piece = replace(piece, words=in_parts(piece.words, derivation.parts, self.store.sample_rate))
         if measures.is_cut and piece.layer == "speech":
             raise DropError("too long", f"speech is never cut, and the limit is {MAX_PIECE_S} s")
-        if (
-            measures.is_cut
-            and activity
-            and not activity.steady
-            and piece.layer not in (*BED_LAYERS, "background")
-        ):
+        may_be_cut = not activity or activity.steady or piece.layer in (*BED_LAYERS, "background")
+        if measures.is_cut and not may_be_cut:
             raise DropError("too long", f"only a steady sound is cut, and the limit is {MAX_PIECE_S} s")
         if piece.layer == "room" and not dies_away(self.store.envelopes(piece.stored_as)[0]):
             raise DropError(
@@ -254,7 +248,6 @@ def sample_source(scanner: ShardScanner, shards: Sequence[Shard], wanted: int) -
     share = math.ceil(wanted / shards_to_open(wanted, len(shards)))
     queue: deque[tuple[Shard, int, set[str]]] = deque((shard, 0, set()) for shard in shards)
     absent = source.labeller.expected()
-    fields: dict[str, None] = {}
     repeated: set[str] = set()
     while queue and (missing := wanted - len(result.taken)):
         quota = min(missing, max(share, math.ceil(missing / len(queue))))
@@ -265,17 +258,16 @@ def sample_source(scanner: ShardScanner, shards: Sequence[Shard], wanted: int) -
         result.faults += scan.faults
         repeated |= {piece.id for piece, _ in scan.taken}.intersection(scan.repeated)
         result.strata_apart.update((layer, label, value) for layer, label, value in scan.strata_apart)
-        fields.update(dict.fromkeys(scan.fields))
-        result.fields = list(fields)
+        result.fields = list(dict.fromkeys(result.fields + scan.fields))
         absent = {key: names for key, names in absent.items() if key not in scan.present}
         if scan.resume is not None:
             queue.append((shard, scan.resume, settled.union(scan.settled)))
         rows = result.dropped.total()
-        if fields and not result.taken and (rows >= _ROWS_TO_JUDGE or not queue):
+        if result.fields and not result.taken and (rows >= _ROWS_TO_JUDGE or not queue):
             if result.dropped["no audio"] == rows:
                 absent = {"fields.audio": source.config.fields.get("audio", ["audio"])}
             if absent:
-                raise SoundscapeError(_misnamed(source.name, *next(iter(absent.items())), list(fields)))
+                raise SoundscapeError(_misnamed(source.name, *next(iter(absent.items())), result.fields))
         if source.remote and rows > max(10_000, _MOST_ROWS_PER_PIECE * wanted):
             result.warnings.append(
                 f"sources.{source.name}: gave up after {rows:,} rows were dropped. "
@@ -289,7 +281,9 @@ def sample_source(scanner: ShardScanner, shards: Sequence[Shard], wanted: int) -
             f"such as {min(repeated)}. Each has the labels of one of its rows; a `filter` can choose which."
         )
     if result.taken:
-        result.warnings += [_misnamed(source.name, key, names, list(fields)) for key, names in absent.items()]
+        result.warnings += [
+            _misnamed(source.name, key, names, result.fields) for key, names in absent.items()
+        ]
     return result
 
 

@@ -1,6 +1,5 @@
 """Finding each row's word times among a source's alignments."""
 
-import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -21,8 +20,9 @@ from soundscape_gen.formats.word_times import (
     shifted,
 )
 from soundscape_gen.sources.layouts.listing import files_below, read_bytes
+from soundscape_gen.sources.layouts.table import as_posix
 from soundscape_gen.sources.source import PieceInfo, Row, Span
-from soundscape_gen.storage.files import AUDIO_SUFFIXES
+from soundscape_gen.storage.files import without_audio_suffix
 
 _TEXTGRID = ".textgrid"
 # What aligners write for a pause or a noise, without brackets.
@@ -97,9 +97,7 @@ class AlignmentFiles:
 
 
 def _plain(file: str) -> str:
-    """Without the suffix of an audio file."""
-    stem, suffix = posixpath.splitext(name := posixpath.normpath(file.replace("\\", "/")))
-    return stem if suffix.lower() in AUDIO_SUFFIXES else name
+    return without_audio_suffix(as_posix(file))
 
 
 def _tails(name: str) -> list[str]:

@@ -129,14 +129,12 @@ class DatasetSource(Source):
             )
         among = f" that matches {listing(patterns)}" if patterns else ""
         examples = {posixpath.dirname(name) or name: name for name in reversed(everything)}
+        advice = (
+            f"Correct sources.{self.name}.files" if patterns else "Add a table that lists the audio files"
+        )
         raise SoundscapeError(
             f"sources.{self.name}: {where} has no metadata.jsonl, metadata.csv, tar, parquet or Arrow file"
-            f"{among}. It has {listing(sorted(examples.values()), most=12) or 'no files'}. "
-            + (
-                f"Correct sources.{self.name}.files."
-                if patterns
-                else "Add a table that lists the audio files."
-            )
+            f"{among}. It has {listing(sorted(examples.values()), most=12) or 'no files'}. {advice}."
         )
 
     def _files_of_split(self) -> list[str]:
@@ -176,13 +174,8 @@ class DatasetSource(Source):
             return ListedRows(listed, self.seed, partial(self._file, folder))
 
         size = sum(details["size"] for path, details in files.items() if path.startswith(folder))
-        return Shard(
-            name,
-            lambda start: rows()(start),
-            size,
-            f"{self.repository.version} {self.seed}",
-            shuffled=True,
-        )
+        version = f"{self.repository.version} {self.seed}"
+        return Shard(name, lambda start: rows()(start), size, version, shuffled=True)
 
     def _rows(self, name: str, start: int) -> Iterator[Row]:
         with self.repository.open(name) as file:

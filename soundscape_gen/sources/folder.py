@@ -10,7 +10,7 @@ from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError, counted, listing, suggestion
 from soundscape_gen.formats.fields import ABSENT, as_text, is_placeholder, lookup
-from soundscape_gen.formats.uaap import UNLABELLED_LAYERS
+from soundscape_gen.formats.uaap import UNLABELLED_LAYERS, VOICED_LAYERS
 from soundscape_gen.formats.versions import LATEST_FORMAT_LINE
 from soundscape_gen.sources.alignments import AlignmentFiles, WordTimer, alignment_files
 from soundscape_gen.sources.base import Source
@@ -27,12 +27,7 @@ from soundscape_gen.storage.files import AUDIO_SUFFIXES
 log = logging.getLogger(__name__)
 
 _FORMAT_1_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a")
-_READERS = {
-    "folders": read_class_folders,
-    "librispeech": read_librispeech,
-    "kaldi": read_kaldi,
-}
-_VOICED = ("speech", "vocal_burst")
+_READERS = {"folders": read_class_folders, "librispeech": read_librispeech, "kaldi": read_kaldi}
 
 
 def metadata_files(folder: Path) -> list[Path]:
@@ -139,7 +134,7 @@ class FolderSource(Source):
 
     def _group(self, entry: Entry) -> dict[str, str]:
         """Sounds cut from one recording share its background, so a partition keeps them together."""
-        if not entry.span or self.layer in _VOICED or lookup(entry.fields, "group") is not ABSENT:
+        if not entry.span or self.layer in VOICED_LAYERS or lookup(entry.fields, "group") is not ABSENT:
             return {}
         return {"group": entry.fields["recording"] if self.config.layout else entry.name.split("#")[0]}
 
@@ -193,7 +188,7 @@ class FolderSource(Source):
 
     def _speaker_warning(self) -> list[str]:
         names = self.config.fields.get("speaker", ["speaker", "speaker_id", "client_id"])
-        if self.layer not in _VOICED:
+        if self.layer not in VOICED_LAYERS:
             return []
         given = Counter(as_text(lookup(one.fields, name)) for one in self._listing.entries for name in names)
         found = {text: rows for text, rows in given.items() if text and is_placeholder("speaker", text)}

@@ -10,7 +10,7 @@ from soundscape_gen.formats.fields import ABSENT, as_number, as_text, lookup
 from soundscape_gen.formats.key import KEY_LABELS
 from soundscape_gen.formats.labels import MAX_LABEL_CHARS, allowed_values, labels_of, normal_label
 from soundscape_gen.formats.recipe.sources import MEASURES, Condition, SourceConfig
-from soundscape_gen.formats.uaap import Layer
+from soundscape_gen.formats.uaap import VOICED_LAYERS, Layer
 from soundscape_gen.formats.versions import Format
 from soundscape_gen.sources.cleaning import check_layer, clean_voice_caption, without_artefacts
 from soundscape_gen.sources.repository import Repository
@@ -53,8 +53,7 @@ class Labeller:
         self.required = next(iter(KEY_LABELS[layer]), None)
         self.columns = columns
         self._reported: set[str] = set()
-        voiced = layer in ("speech", "vocal_burst")
-        wanted = [*labels_of(layer, rules), *(["speaker"] if voiced else []), *columns]
+        wanted = [*labels_of(layer, rules), *(["speaker"] if layer in VOICED_LAYERS else []), *columns]
         usual = {label: [label, *_OTHER_NAMES.get(label, [])] for label in wanted}
         mapping = {
             **{name: [name] for name in columns},
@@ -114,14 +113,10 @@ class Labeller:
             word = labels[AS_GIVEN[label]] = labels.pop(label)
             if label not in self._reported:
                 self._reported.add(label)
+                where = self._config.dataset or self._config.folder or "speech"
                 log.warning(
                     "%s: the %s %.40r is null in the keys, as is any other that isn't one of %s.",
-                    *(
-                        self._config.dataset or self._config.folder or "speech",
-                        label,
-                        word,
-                        ", ".join(values),
-                    ),
+                    *(where, label, word, ", ".join(values)),
                 )
 
     def _filtered_value(self, name: str, row: Mapping[str, Any], labels: Mapping[str, str]) -> Any:

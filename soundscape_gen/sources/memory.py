@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +113,7 @@ class MemorySource(Source):
             order = Rng(self.seed, "pool").shuffled(range(len(table)))
             for position, number in enumerate(order[start:], start):
                 row = record_row(table[number].to_pylist()[0], number, self.config, _local_file)
-                yield Row(row.name, position, row.fields, row.audio)
+                yield replace(row, position=position)
         else:
             records = (record for batch in table.iter(BATCH_ROWS) for record in batch.to_pylist())
             for number, record in enumerate(records):

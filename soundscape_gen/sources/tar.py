@@ -125,10 +125,8 @@ def _read(tar: tarfile.TarFile, waiting: dict[str, _Sample], headers: _Headers) 
         if kind in ("json", "txt"):
             _add_labels(sample, tar, member, kind)
         elif member.size > MAX_MEMBER_BYTES:
-            sample.audio, sample.problem = (
-                b"",
-                DropError("too large", "over the limit of 128 MB for a member"),
-            )
+            sample.audio = b""
+            sample.problem = DropError("too large", "over the limit of 128 MB for a member")
         elif sample.audio is None and buffered > _MAX_BUFFERED_BYTES:
             sample.audio = member
         elif sample.audio is None:

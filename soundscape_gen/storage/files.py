@@ -36,6 +36,14 @@ def local_path(given: str | os.PathLike[str]) -> Path:
 TEMPORARY_NAME = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp")
 
 
+def is_audio_name(name: str) -> bool:
+    return name.lower().endswith(AUDIO_SUFFIXES)
+
+
+def without_audio_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if is_audio_name(name) else name
+
+
 def visible_files(folder: Path, suffixes: Container[str]) -> list[Path]:
     """At any depth, and in order."""
     return [

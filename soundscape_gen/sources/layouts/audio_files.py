@@ -14,7 +14,7 @@ from pathlib import Path
 from soundscape_gen.sources.layouts.listing import Listing, files_below
 from soundscape_gen.sources.layouts.table import is_absolute
 from soundscape_gen.sources.source import DropError
-from soundscape_gen.storage.files import AUDIO_SUFFIXES
+from soundscape_gen.storage.files import is_audio_name, without_audio_suffix
 
 # A search beside the source's folder gives up after this many files.
 _MOST_FILES_SEARCHED = 100_000
@@ -67,7 +67,7 @@ class AudioFiles:
         """The path from the folder of a file with that name, in it or beside it."""
         beside = (f"../{name}" for name in islice(files_below(self.folder.parent), _MOST_FILES_SEARCHED))
         for names in (files_below(self.folder), beside):
-            if near := [name for name in names if _stem(name) == _stem(file) and _is_audio(name)]:
+            if near := [name for name in names if _stem(name) == _stem(file) and is_audio_name(name)]:
                 found = max(near, key=lambda name: _shared_end(name, file))
                 return Path(os.path.relpath(self.folder / found, self.folder)).as_posix()
         return None
@@ -123,13 +123,13 @@ class AudioFiles:
         near = self._by_stem.get(_stem(file), []) if file else []
         same = [one for one in near if name in (loose(one), loose(posixpath.splitext(one)[0]))]
         if not same and self.audio_root and "/" not in file:
-            same = [one for one in near if not _is_audio(file) or name == loose(posixpath.basename(one))]
+            same = [one for one in near if not is_audio_name(file) or name == loose(posixpath.basename(one))]
         return self._root / same[0] if len(same) == 1 else None
 
     @cached_property
     def _by_stem(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for name in filter(_is_audio, files_below(self._root)):
+        for name in filter(is_audio_name, files_below(self._root)):
             found[_stem(name)].append(name)
         return found
 
@@ -159,7 +159,9 @@ class FilesInFolder(AudioFiles):
 def root_of(file: str, found: str) -> str | None:
     """The audio root under which a listed name leads to `found`, if there is one."""
     shared = _shared_end(found, file)
-    has_other_suffix = _is_audio(file) and loose(posixpath.basename(file)) != loose(posixpath.basename(found))
+    has_other_suffix = is_audio_name(file) and loose(posixpath.basename(file)) != loose(
+        posixpath.basename(found)
+    )
     if has_other_suffix or (shared < len(file.split("/")) and not is_absolute(file)):
         return None
     return "/".join(found.split("/")[:-shared]) or "."
@@ -172,13 +174,8 @@ def _size(path: Path) -> int | None:
         return None
 
 
-def _is_audio(name: str) -> bool:
-    return name.lower().endswith(AUDIO_SUFFIXES)
-
-
 def _stem(file: str) -> str:
-    name = loose(posixpath.basename(file))
-    return posixpath.splitext(name)[0] if _is_audio(name) else name
+    return without_audio_suffix(loose(posixpath.basename(file)))
 
 
 def _shared_end(found: str, file: str) -> int:

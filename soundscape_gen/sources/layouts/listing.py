@@ -3,7 +3,6 @@
 import gzip
 import os
 import pickle
-import re
 import weakref
 import zlib
 from array import array
@@ -15,13 +14,13 @@ from functools import partial
 from math import inf
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, Protocol
+from typing import Any
 
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.fields import as_text, lookup
 from soundscape_gen.formats.rng import fraction
 from soundscape_gen.formats.table import MAX_TABLE_BYTES, check_table_size
-from soundscape_gen.formats.text import decode_text
+from soundscape_gen.formats.text import decode_text, numbered_lines
 from soundscape_gen.formats.word_times import Words
 from soundscape_gen.sources.source import DropError, RawAudio, Row, Span
 from soundscape_gen.storage.files import pointer_problem
@@ -45,12 +44,6 @@ class Entry:
     spaced_file: str = ""
     # In seconds of its file.
     words: Words = ()
-
-
-class Entries(Protocol):
-    def __iter__(self) -> Iterator[Entry]: ...
-
-    def __getitem__(self, number: int, /) -> Entry: ...
 
 
 class SpooledEntries:
@@ -79,7 +72,7 @@ class SpooledEntries:
 
 @dataclass(frozen=True)
 class Listing:
-    entries: Entries
+    entries: list[Entry] | SpooledEntries
     # The files that it was read from.
     tables: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -113,9 +106,8 @@ def text_lines(path: Path) -> Iterator[tuple[str, str]]:
     data = read_bytes(path)
     if problem := pointer_problem(data):
         raise SoundscapeError(f"{path}: {problem}.")
-    for number, line in enumerate(re.split(r"\r\n?|\n", decode_text(data, str(path), windows_1252=True)), 1):
-        if line := line.strip("\ufeff\x1a").strip():
-            yield f"{path.name}, line {number}", line
+    for number, line in numbered_lines(decode_text(data, str(path), windows_1252=True)):
+        yield f"{path.name}, line {number}", line
 
 
 def keyed_lines(path: Path) -> Iterator[tuple[str, str, str]]:

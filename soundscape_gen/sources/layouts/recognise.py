@@ -1,8 +1,10 @@
 """Telling which layout a folder seems to have, to show the recipe lines that read it."""
 
 import posixpath
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError
@@ -14,10 +16,10 @@ from soundscape_gen.formats.uaap import UNLABELLED_LAYERS, Layer
 from soundscape_gen.formats.versions import FORMAT_VERSION, FORMATS
 from soundscape_gen.sources.layouts import table
 from soundscape_gen.sources.layouts.audio_files import AudioFiles, root_of
-from soundscape_gen.sources.layouts.listing import Listing, files_below, read_bytes
+from soundscape_gen.sources.layouts.listing import files_below, read_bytes
 from soundscape_gen.sources.layouts.manifests import LHOTSE_MANIFEST, lhotse_manifests
 from soundscape_gen.sources.layouts.trees import TRANSCRIPT_SUFFIX
-from soundscape_gen.storage.files import AUDIO_SUFFIXES
+from soundscape_gen.storage.files import is_audio_name
 
 _MOST_FILES = 200_000
 _MOST_TABLES_TRIED = 20
@@ -41,10 +43,8 @@ def recipe_lines(name: str, layer: Layer, folder: Path) -> str | None:
         return None
     kind, settings = found
     source = {"layer": layer, "folder": str(folder), **settings}
-    lines = dump_yaml({"format_version": FORMAT_VERSION, "sources": {name: source}}).splitlines()
-    return f"It looks like {kind}, which these recipe lines read:\n\n" + "\n".join(
-        f"  {line}" for line in lines
-    )
+    lines = dump_yaml({"format_version": FORMAT_VERSION, "sources": {name: source}}).rstrip("\n")
+    return f"It looks like {kind}, which these recipe lines read:\n\n{indent(lines, '  ')}"
 
 
 def tables_in(folder: Path) -> list[str]:
@@ -75,20 +75,14 @@ def _toolkit(folder: Path, files: list[str]) -> tuple[str, Settings] | None:
 
 def _with_table(folder: Path, layer: Layer) -> tuple[str, Settings] | None:
     for name in tables_in(folder)[:_MOST_TABLES_TRIED]:
+        config = SourceConfig(folder=str(folder), table=name)
         try:
-            listed = table.read_listing(
-                read_bytes(folder / name),
-                name,
-                SourceConfig(folder=str(folder), table=name),
-                FORMATS[FORMAT_VERSION],
-            )
+            listed = table.read_listing(read_bytes(folder / name), name, config, FORMATS[FORMAT_VERSION])
         except (SoundscapeError, OSError):
             continue
         if first := next((entry for entry in listed.entries if entry.file), None):
             settings: Settings = {"table": name}
-            audio = AudioFiles(
-                folder, None, Listing(listed.entries, [folder / name], is_manifest=listed.is_manifest)
-            )
+            audio = AudioFiles(folder, None, replace(listed, tables=[folder / name]))
             if not audio.search(first.file) and (near := audio.nearest(first.file)):
                 settings |= {"audio_root": root} if (root := root_of(first.file, near)) else {}
                 settings |= _urban_sound(first.fields, near)
@@ -119,5 +113,5 @@ def _fields(columns: dict[str, Any], layer: Layer) -> dict[str, str]:
 
 
 def _class_folders(files: list[str], layer: Layer) -> tuple[str, Settings] | None:
-    classes = {name.split("/")[0] for name in files if "/" in name and name.lower().endswith(AUDIO_SUFFIXES)}
+    classes = {name.split("/")[0] for name in files if "/" in name and is_audio_name(name)}
     return ("a folder for each class", {"layout": "folders"}) if classes and layer != "speech" else None

@@ -48,11 +48,12 @@ def read_listing(table: bytes, where: str, config: SourceConfig, rules: Format) 
             warnings=parts.warnings(rules),
             unread_parts=[*parts.names.values(), *parts.unused],
         )
-    if absent := [role for role, name in parts.names.items() if not any(_has(one, name) for one in entries)]:
-        raise SoundscapeError(
-            f"{where}: no row has the field {parts.names[absent[0]]!r} (found: {listing(columns, most=20)}). "
-            f"Correct `fields.{absent[0]}` in the recipe."
-        )
+    for role, name in parts.names.items():
+        if all(lookup(entry.fields, name) is ABSENT for entry in entries):
+            raise SoundscapeError(
+                f"{where}: no row has the field {name!r} (found: {listing(columns, most=20)}). "
+                f"Correct `fields.{role}` in the recipe."
+            )
     if has_absolute or parts.names:
         short = _short_names({entry.file for entry in entries}) if has_absolute else {}
         entries = SpooledEntries(_with_part(_renamed(entry, short, names), parts) for entry in entries)
@@ -64,12 +65,12 @@ def read_listing(table: bytes, where: str, config: SourceConfig, rules: Format) 
     )
 
 
+def as_posix(file: str) -> str:
+    return posixpath.normpath(file.replace("\\", "/"))
+
+
 def is_absolute(file: str) -> bool:
     return file.startswith("/") or (file[1:2] == ":" and bool(PureWindowsPath(file).drive))
-
-
-def _has(entry: Entry, name: str) -> bool:
-    return lookup(entry.fields, name) is not ABSENT
 
 
 def _entries(records: Iterator[Row], where: str, names: list[str]) -> Iterator[Entry]:
@@ -79,8 +80,8 @@ def _entries(records: Iterator[Row], where: str, names: list[str]) -> Iterator[E
         value = next(filter(as_text, (lookup(record.fields, name) for name in names)), None)
         given = as_text(value) or ""
         written = record.spaced_key if record.spaced_key.strip() == given else value
-        file = _as_posix(given) if given else ""
-        spaced = _as_posix(written) if given and isinstance(written, str) and written != given else ""
+        file = as_posix(given) if given else ""
+        spaced = as_posix(written) if given and isinstance(written, str) and written != given else ""
         problem = None
         if record.problem:
             problem = DropError("bad row", f"{place}: {record.problem}" if given else record.problem)
@@ -98,10 +99,6 @@ def _entries(records: Iterator[Row], where: str, names: list[str]) -> Iterator[E
             f"{where}: no row has a {names[0]} (found: {listing(paths(unnamed), most=20)}). "
             "Rename that field, or name it in the recipe: `fields: {file_name: FIELD}`."
         )
-
-
-def _as_posix(file: str) -> str:
-    return posixpath.normpath(file.replace("\\", "/"))
 
 
 def _inside_folder(entry: Entry, table: str) -> Entry:

@@ -6,11 +6,11 @@ from pathlib import Path
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.sources.layouts.listing import Entry, Listing, files_below, keyed_lines, text_lines
 from soundscape_gen.sources.source import DropError
-from soundscape_gen.storage.files import AUDIO_SUFFIXES
+from soundscape_gen.storage.files import is_audio_name
 
 
 def read_class_folders(folder: Path) -> Listing:
-    files = [name for name in files_below(folder) if name.lower().endswith(AUDIO_SUFFIXES)]
+    files = [name for name in files_below(folder) if is_audio_name(name)]
     if not any("/" in name for name in files):
         raise SoundscapeError(
             f"{folder}: no subfolder has audio files, and `layout: folders` needs one a class."
@@ -42,9 +42,7 @@ def read_librispeech(folder: Path) -> Listing:
             f"{folder}: no *{TRANSCRIPT_SUFFIX} below it, which `layout: librispeech` needs."
         )
     # Copies are often converted to wav. Where both are there, the flac comes first in the alphabet.
-    audio = {
-        posixpath.splitext(name)[0]: name for name in files[::-1] if name.lower().endswith(AUDIO_SUFFIXES)
-    }
+    audio = {posixpath.splitext(name)[0]: name for name in files[::-1] if is_audio_name(name)}
     speakers, licence = _above(folder, "SPEAKERS.TXT"), _above(folder, "LICENSE.TXT")
     rows = (line.split("|") for _, line in (text_lines(speakers) if speakers else ()) if line[0] != ";")
     genders = {row[0].strip(): row[1].strip() for row in rows if len(row) > 1}
