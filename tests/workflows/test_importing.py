@@ -133,3 +133,8 @@ def test_labels_without_audio_add_nothing_to_what_was_labelled(run):
     run(TURNS | {"gone.stm": "gone 1 anna 1 2 good day\n"})
     labelled = SplitReader.open("real").labelled
     assert (labelled.fields, labelled.partly) == ({"speech": ("speaker_id",)}, {})
+
+
+def test_labels_may_name_a_recording_with_any_suffix_that_is_imported(run, tmp_path):
+    run({"all.tsv": "a.wav\t1\t2\tDog\nb.1.aiff\t3\t4\tDog\n"})
+    assert [key["clip_id"] for key in lines(tmp_path / "real/answers.jsonl")] == ["a", "b.1"]

@@ -29,10 +29,10 @@ from soundscape_gen.formats.timed_labels.events import (
 from soundscape_gen.formats.timed_labels.tools import WHISPER_TSV, convert_object, convert_rows, find_text
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.uaap import EVENT_TYPES
+from soundscape_gen.storage.files import without_audio_suffix
 
 # The files that may hold one recording's labels. Of several predictions for one, the later here is scored.
 LABEL_SUFFIXES = (".json", ".rttm", ".txt", ".aud", ".lab", ".tsv", ".csv", ".srt", ".vtt", ".jams")
-AUDIO_SUFFIX = re.compile(r"\.(?:mp3|wav|flac|ogg|opus|m4a)$", re.IGNORECASE)
 SNIFFED_LINES = 10
 
 _DCASE_LINE = re.compile(r"[^\t]+\t[\d.]+\t[\d.]+\t[^\t]+")
@@ -88,7 +88,7 @@ def read_labels(
 def recording_name(name: str) -> str:
     """Without its folders and suffix. Some tools add to the audio's name, as in a.mp3.srt."""
     path = PureWindowsPath(name.strip())
-    return AUDIO_SUFFIX.sub("", path.stem if path.suffix.lower() in LABEL_SUFFIXES else path.name)
+    return without_audio_suffix(path.stem if path.suffix.lower() in LABEL_SUFFIXES else path.name)
 
 
 def _shifted(event: Event, offset_s: float) -> Event:

@@ -18,7 +18,6 @@ from soundscape_gen.formats.problems import ProblemLog, shown
 from soundscape_gen.formats.text import open_text, read_text
 from soundscape_gen.formats.timed_labels.events import COLUMNS, is_blank, is_event
 from soundscape_gen.formats.timed_labels.reader import (
-    AUDIO_SUFFIX,
     BY_SUFFIX,
     LABEL_SUFFIXES,
     event_rows,
@@ -41,7 +40,7 @@ from soundscape_gen.scoring.predictions.records import (
     tar_rows,
 )
 from soundscape_gen.split.layout import ANSWERS
-from soundscape_gen.storage.files import local_path
+from soundscape_gen.storage.files import local_path, without_audio_suffix
 
 
 class Spool:
@@ -205,7 +204,7 @@ class _Finder:
         if self.ids is None:
             return recording_name(name).removesuffix("_pred")
         stem = PureWindowsPath(name.strip()).stem
-        return self.ids.get(stem) or self.ids.get(AUDIO_SUFFIX.sub("", stem).removesuffix("_pred"))
+        return self.ids.get(stem) or self.ids.get(without_audio_suffix(stem).removesuffix("_pred"))
 
     def named_replies(self, predictions: Predictions) -> Iterator[tuple[str, Reply]]:
         if isinstance(predictions, Mapping):
