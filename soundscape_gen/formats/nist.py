@@ -15,6 +15,7 @@ from soundscape_gen.formats.records import MAX_RECORD_CHARS
 from soundscape_gen.formats.text import UNDECODED, file_lines
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.turn_taking import SpokenTurn
+from soundscape_gen.storage.files import visible_files
 
 MAX_REFERENCE_BYTES = 50_000_000
 _LONGEST_S = 1_000_000
@@ -76,10 +77,7 @@ def _files(path: Path) -> list[Path]:
         beside = [one.name for one in sorted(path.parent.iterdir())] if path.parent.is_dir() else []
         hint = suggestion(path.name, beside) if beside else "Correct the path."
         raise InputError(path, f"no such file or folder. {hint}")
-    files = [path]
-    if path.is_dir():
-        found = (one for one in path.rglob("*") if one.suffix.lower() == ".rttm")
-        files = sorted(one for one in found if one.is_file() and not one.name.startswith("."))
+    files = visible_files(path, [".rttm"]) if path.is_dir() else [path]
     if not files or not files[0].is_file():
         raise InputError(path, "no .rttm file is there. Name one, or a folder that has some.")
     if sum(file.stat().st_size for file in files) > MAX_REFERENCE_BYTES:

@@ -116,3 +116,9 @@ def test_the_fitted_presets_are_those_of_their_recordings(shared_data):
         assert PRESETS[name] == {"source": PRESETS[name]["source"], **fit(recordings)}
         assert f" {len(recordings)} " in PRESETS[name]["source"]
     assert [round(PRESETS["meeting"][name], 2) for name in FIGURES] == [0.14, 0.13, 0.32, 0.24, 0.31]
+
+
+def test_copies_in_hidden_folders_are_not_fitted(tmp_path):
+    alone = fit_rttm(written(tmp_path / "a.rttm").parent)
+    written(tmp_path / ".ipynb_checkpoints/a-checkpoint.rttm", LINES[:3])
+    assert fit_rttm(tmp_path) == alone
