@@ -131,3 +131,8 @@ def test_a_fault_in_a_recipe_has_its_file_and_line_as_data(tmp_path, line):
     with pytest.raises(InputError) as raised:
         load_recipe(path)
     assert (raised.value.where.file, raised.value.where.line) == (str(path), 2)
+
+
+def test_a_kind_of_scene_that_would_exclude_pieces_is_told_that_it_does_not(caplog):
+    load_recipe({"format_version": 2, "scenes": {"yard": {"exclude_pieces": ["speech/a.wav"]}}})
+    assert "scenes.yard.exclude_pieces has no effect" in caplog.text

@@ -83,13 +83,18 @@ def load_recipe(
             except SoundscapeError as error:
                 raise SoundscapeError(f"{key}.conversation.rttm: {error}") from error
     try:
-        return Recipe.model_validate(data)
+        loaded = Recipe.model_validate(data)
     except ValidationError as error:
         key, problem = first_fault(error)
         if any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in settings):
             raise SoundscapeError(f"{key}: {problem}") from error
         line = lines.get(key) or lines.get(key.rpartition(".")[0])
         raise InputError(Place(where, line), f"{key}: {problem}") from error
+    # Not an error, since a released split may store such a recipe.
+    for name, kind in loaded.scenes.items():
+        if "exclude_pieces" in (kind.model_extra or ()):
+            log.warning("scenes.%s.exclude_pieces has no effect. Set it outside `scenes`.", name)
+    return loaded
 
 
 def portable_yaml(recipe: Recipe) -> str:
