@@ -1,20 +1,22 @@
-"""What tells how alike two captions are, chosen by name."""
+"""What tells how alike two captions are, chosen by name, and the cache of its embeddings."""
 
+import hashlib
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.models.embedding_cache import EmbeddingCache, Vector
+from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.models.lexical import LexicalEmbedder
-from soundscape_gen.models.onnx_encoder import OnnxEncoder, encoder_files
+from soundscape_gen.models.onnx_encoder import OnnxEncoder, Vector, encoder_files
 from soundscape_gen.storage.files import (
     cache_folder,
     file_checksum,
@@ -25,6 +27,7 @@ from soundscape_gen.storage.files import (
 from soundscape_gen.storage.hub import HubRepo, is_repo_name
 
 log = logging.getLogger(__name__)
+
 
 DEFAULT_EMBEDDER = "onnx-community/embeddinggemma-300m-ONNX"
 
@@ -37,6 +40,9 @@ _CACHE_FORMAT = 2
 _PAIRS_AT_ONCE = 2048
 # Reward and skill ask for the same texts in turn, so this many vectors stay in memory.
 _RECENT_VECTORS = 16_384
+_KEYS_PER_QUERY = 500
+_CHECKSUM_BYTES = 8
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Embedder(Protocol):
@@ -170,3 +176,84 @@ def _checksum(files: Mapping[str, Path]) -> str:
     with suppress(OSError):  # EmbeddingCache reports a cache folder that can't be written.
         write_atomically(note, f"{checksum} {json_checksum(checksum)}")
     return checksum
+
+
+class EmbeddingCache:
+    """One SQLite file per model revision, which several processes can share.
+
+    It holds no open connection, so it may be forked, pickled and used from threads.
+
+    A cache that can't be used costs time, never the run: it says so once. SQLite doesn't check what a row
+    holds, so each vector ends in a checksum.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._readable = self._writable = True
+
+    def get(self, texts: Iterable[str]) -> dict[str, Vector]:
+        by_hash = {_hash(text): text for text in texts}
+        try:
+            rows = self._rows(list(by_hash)) if self._readable and self.path.exists() else []
+        except (OSError, sqlite3.Error) as error:
+            self._readable = self._writable = self._recover(error)
+            return {}
+        found = {
+            by_hash[key]: np.frombuffer(stored[:-_CHECKSUM_BYTES], np.float32)
+            for key, stored in rows
+            if key in by_hash
+            and isinstance(stored, bytes)
+            and stored == _sealed(key, stored[:-_CHECKSUM_BYTES])
+        }
+        if damaged := len(rows) - len(found):
+            log.warning("%s: computing %s again.", self.path, counted(damaged, "damaged embedding"))
+        return found
+
+    def put(self, vectors: Mapping[str, Vector]) -> None:
+        if not (self._writable and vectors):
+            return
+        by_hash = {_hash(text): vector for text, vector in vectors.items()}
+        rows = [(key, _sealed(key, vector.tobytes())) for key, vector in by_hash.items()]
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(self._connect()) as database, database:
+                database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+        except (OSError, sqlite3.Error) as error:
+            self._writable = self._recover(error)
+
+    def _rows(self, hashes: list[bytes]) -> list[tuple[bytes, object]]:
+        rows: list[tuple[bytes, object]] = []
+        with closing(self._connect()) as database:
+            for start in range(0, len(hashes), _KEYS_PER_QUERY):
+                some = hashes[start : start + _KEYS_PER_QUERY]
+                query = f"SELECT hash, vector FROM vectors WHERE hash IN ({','.join('?' * len(some))})"
+                rows += database.execute(query, some)
+        return rows
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path, timeout=60)
+        database.execute("CREATE TABLE IF NOT EXISTS vectors (hash BLOB PRIMARY KEY, vector BLOB NOT NULL)")
+        return database
+
+    def _recover(self, error: Exception) -> bool:
+        """Report a failure, and remove the file if it is damaged. Whether a new one can take its place."""
+        # The low byte is the primary result code.
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT:
+            with suppress(OSError):
+                self.path.unlink(missing_ok=True)
+                log.warning("%s is damaged: going on without this cache, and starting a new one.", self.path)
+                return True
+        log.warning(
+            "%s: new embeddings aren't kept (%s). Set SOUNDSCAPE_GEN_CACHE to a folder that can be written.",
+            self.path,
+            error,
+        )
+        return False
+
+
+def _sealed(key: bytes, vector: bytes) -> bytes:
+    return vector + xxhash.xxh3_64_digest(key + vector)
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import read_json
-from soundscape_gen.models.embedding_cache import Vector
+
+Vector = NDArray[np.float32]
 
 GRAPHS = ("onnx/model.onnx", "model.onnx")
 TOKENIZER = "tokenizer.json"
