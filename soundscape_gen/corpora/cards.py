@@ -1,11 +1,11 @@
 """A scored item as a card on a score's page. The page's scripts draw it from plain data."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
+from soundscape_gen.corpora.origin import has_spatial_clips
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.key import Event, Key, angles_of
 from soundscape_gen.formats.key_file import segments_of
@@ -40,13 +40,6 @@ def drawn(event: Event, more: Mapping[str, str | None] | None = None) -> dict[st
     return {**entry, "pauses": pauses} if pauses else entry
 
 
-def has_spatial_clips(location: Location) -> bool:
-    """Whether these are questions about a spatial split."""
-    from soundscape_gen.corpora.origin import origin_of
-
-    return bool((found := origin_of(location)) and found[1].channels != "mono")
-
-
 def language_name(event: Event) -> str:
     code = plain_language(event.language)
     return english_name(code) or "unknown"
@@ -66,7 +59,7 @@ _MOST_CHARACTERS = 10_000
 _MOST_ANSWER_CHARACTERS = 50_000
 
 
-class Cards(ABC):
+class Cards:
     """Turns a corpus's results into cards. The defaults suit questions that are answered in words."""
 
     # Each is the name of a script in report/pages/static, or the full path of the corpus's own.
@@ -81,13 +74,26 @@ class Cards(ABC):
         self.audio_folder = location.root if isinstance(location.root, Path) else None
         self.is_spatial = has_spatial_clips(location)
 
-    @abstractmethod
     def question(self, result: Any) -> dict[str, Any]:
         """What all models share: "id", "facts", "facets" to filter by, "audio" and what the script reads."""
+        item = result.item
+        return {
+            "id": item.id,
+            "facts": [],
+            "facets": {},
+            "audio": self.audio(item.audio_name),
+            "asked": {"Question": shortened(item.question)},
+            "reference": answer_text(item.reference_answer),
+        }
 
-    @abstractmethod
     def answer(self, result: Any) -> dict[str, Any]:
         """One model's part, with its "score" from 0 to 1, or None, and its "outcomes" to filter by."""
+        return {
+            "score": round(result.score, 4),
+            "outcomes": [result.outcome],
+            "outcome": result.outcome,
+            **answer_text(result.answer or ""),
+        }
 
     def item_id(self, result: Any) -> str:
         return str(result.item.id)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVa
 
 from tqdm import tqdm
 
-from soundscape_gen.corpora.cards import Cards, has_spatial_clips
+from soundscape_gen.corpora.cards import Cards
+from soundscape_gen.corpora.origin import has_spatial_clips
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, refuse
 from soundscape_gen.formats.records import Record

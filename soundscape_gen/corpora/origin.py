@@ -20,7 +20,7 @@ from soundscape_gen.split.sharing import Sharing
 
 QUESTIONS = "questions.jsonl"
 # The layouts of published corpora have this in its place, in a folder beside origin.json.
-_METADATA = "metadata.jsonl"
+METADATA = "metadata.jsonl"
 
 
 class Origin(BaseModel):
@@ -100,17 +100,22 @@ def read_origin(location: Location) -> Origin | None:
 def origin_of(location: Location) -> tuple[Location, Origin] | None:
     """The folder with origin.json and its content, given any place by which a corpus may be named."""
     places = [location]
-    if isinstance(location.root, Path) and location.has(_METADATA):
+    if isinstance(location.root, Path) and location.has(METADATA):
         places.append(Location(location.root.resolve().parent))
     return next(((place, origin) for place in places if (origin := read_origin(place))), None)
 
 
+def has_spatial_clips(location: Location) -> bool:
+    """Whether these are questions about a spatial split."""
+    return bool((found := origin_of(location)) and found[1].channels != "mono")
+
+
 def table_in(folder: Path) -> Path:
     """The file that lists a folder's questions."""
-    tables = [*folder.glob(QUESTIONS), *sorted(folder.glob(f"*/{_METADATA}"))]
+    tables = [*folder.glob(QUESTIONS), *sorted(folder.glob(f"*/{METADATA}"))]
     if len(tables) != 1:
         raise SoundscapeError(
-            f"{folder}: it should hold one {QUESTIONS} or {_METADATA}, and has {len(tables)}. "
+            f"{folder}: it should hold one {QUESTIONS} or {METADATA}, and has {len(tables)}. "
             "Run `questions` again, into a new folder."
         )
     return tables[0]

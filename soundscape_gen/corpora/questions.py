@@ -2,81 +2,79 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
-from soundscape_gen.corpora.cards import Cards, answer_text, has_spatial_clips, shortened
-from soundscape_gen.corpora.corpus import (
-    AnnotationItem,
-    Corpus,
-    Recorded,
-    check_audio,
-    dataset_of,
-)
-from soundscape_gen.corpora.origin import QUESTIONS, origin_of
+from soundscape_gen.corpora.cards import Cards
+from soundscape_gen.corpora.corpus import AnnotationItem, Corpus, check_audio, dataset_of
+from soundscape_gen.corpora.origin import QUESTIONS, has_spatial_clips, origin_of
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats import records
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
+from soundscape_gen.formats.records import Record
 from soundscape_gen.scoring.intervals import in_order_of_id
 from soundscape_gen.scoring.predictions.answers import Answer, read_answers
 from soundscape_gen.scoring.predictions.files import Predictions
 from soundscape_gen.scoring.reuse import Uses, numbered
 from soundscape_gen.scoring.score import OnItem, Score, Scoring
-from soundscape_gen.scoring.tally import Grade, ids_of, warning_for
+from soundscape_gen.scoring.tally import Grade, breakdown, ids_of, sizes, warning_for
 from soundscape_gen.split.location import Location
 from soundscape_gen.storage.files import json_checksum
 
 logger = logging.getLogger(__name__)
 
 
-class Question(Recorded, Protocol):
-    @property
-    def id(self) -> str: ...
-    @property
-    def question(self) -> str: ...
-    @property
-    def reference_answer(self) -> str: ...
-    @property
-    def where(self) -> str:
-        """The file and line that it came from."""
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    id: str
+    question: str
+    # A reply that earns the full score. A held-out test has none.
+    reference_answer: str = field(default="", repr=False)
+    # Relative to the corpus.
+    audio_name: str | None
+    # The file and line that it came from.
+    where: str = field(repr=False)
+    # Its record's further fields, such as `clip_id`, `template` and `evidence`.
+    extra: Mapping[str, Any] = field(repr=False)
 
     @property
-    def extra(self) -> Mapping[str, Any]:
-        """Its record's further fields."""
+    def clip_id(self) -> str:
+        return str(self.extra.get("clip_id") or self.audio_name)
+
+    @property
+    def template(self) -> str | None:
+        return self.extra.get("template")
 
 
 Item = TypeVar("Item", bound=Question)
+Parsed = TypeVar("Parsed")
 
 
-class QuestionCards(Cards):
-    def question(self, result: Grade) -> dict[str, Any]:
-        item: Question = result.item
-        return {
-            "id": item.id,
-            "facts": [],
-            "facets": {},
-            "audio": self.audio(item.audio_name),
-            "asked": {"Question": shortened(item.question)},
-            "reference": answer_text(item.reference_answer),
-        }
+def parsed_records(path: Path, on_fault: OnFault, parse: Callable[[Record, str], Parsed]) -> Iterator[Parsed]:
+    """`parse` takes a record and its place, and raises `BadRecordError` if it can't be used."""
+    for where, record in records.read_records(path, on_fault):
+        if item := records.attempt(where, on_fault, parse, record, where):
+            yield item
 
-    def answer(self, result: Grade) -> dict[str, Any]:
-        return {
-            "score": round(result.score, 4),
-            "outcomes": [result.outcome],
-            "outcome": result.outcome,
-            **answer_text(result.answer or ""),
-        }
+
+def without_duplicates(items: Iterable[Item], on_fault: OnFault) -> tuple[Item, ...]:
+    seen: dict[str, str] = {}
+    return tuple(item for item in items if records.is_new("id", item.id, item.where, seen, on_fault))
+
+
+def further_fields(record: Record, known: Container[str]) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name not in known}
 
 
 @dataclass(frozen=True, eq=False)
 class QuestionCorpus(Corpus[Item]):
     """A subclass gives `name`, `task` and the abstract methods. All else has a default."""
 
-    cards: ClassVar[type[Cards]] = QuestionCards
+    cards: ClassVar[type[Cards]] = Cards
     # What results call its items, and what a user should give in place of a file without any.
     _unit: ClassVar[str] = "items"
     _expected: ClassVar[str] = "a corpus that has some"
@@ -87,6 +85,9 @@ class QuestionCorpus(Corpus[Item]):
         "unanswered": "items are unanswered, and count as wrong",
         "unparsed": "replies can't be read, and count as wrong",
     }
+    # Each breakdown of a score, and each table of `info`, with the attribute of an item that it goes by.
+    _breakdowns: ClassVar[Mapping[str, str]] = {}
+    _tables: ClassVar[Mapping[str, str]] = {}
     # The attributes of an item that `to_dataset` gives, and the columns that name audio files.
     _columns: ClassVar[tuple[str, ...]] = ("id", "question", "reference_answer")
     _audio_columns: ClassVar[tuple[str, ...]] = ("audio",)
@@ -121,7 +122,13 @@ class QuestionCorpus(Corpus[Item]):
     @classmethod
     def annotation_items(cls, source: str | Path) -> list[AnnotationItem]:
         if _is_held_out(location := Location.find(source), cls.name):
-            return list(_held_out_items(location))
+            is_spatial = has_spatial_clips(location)
+
+            def given(record: Record, where: str) -> AnnotationItem:
+                item_id, audio, text = (records.text_field(record, n) for n in ("id", "audio", "question"))
+                return AnnotationItem(item_id, location, audio, text, is_spatial)
+
+            return list(parsed_records(location.path(QUESTIONS), refuse, given))
         return [item for item, _ in cls.load(source).examples()]
 
     def examples(self) -> list[tuple[AnnotationItem, str]]:
@@ -140,10 +147,9 @@ class QuestionCorpus(Corpus[Item]):
         return iter(self.items)
 
     def info(self) -> dict[str, Any]:
-        return {
-            **self._sizes(),
-            "audio_files": sum(self.location.has(name) for _, name in self._audio_files()),
-        }
+        tables = {title: sizes(map(attrgetter(name), self)) for title, name in self._tables.items()}
+        audio_files = sum(self.location.has(name) for _, name in self._audio_files())
+        return {**self._sizes(), **tables, "audio_files": audio_files}
 
     def check(self) -> Findings:
         return self._freshness + check_audio(self.location, self._audio_files())
@@ -216,7 +222,10 @@ class QuestionCorpus(Corpus[Item]):
             figure_names=figures,
             ranked_by=tuple(name for name in self._ranked_by if name in figures),
             parts=in_order_of_id(ids, [[grade.parts[name] for name in figures] for grade in grades]),
-            breakdowns={},
+            breakdowns={
+                title: breakdown(grades, attrgetter(name), self._unit, figures)
+                for title, name in self._breakdowns.items()
+            },
             log=log,
             warnings=(*warnings, *log.warnings(unless=tuple(failed))),
             seed=scoring.seed,
@@ -229,7 +238,7 @@ class QuestionCorpus(Corpus[Item]):
         return [self._grade(item, answers.get(item.id), scoring, log) for item in self._scored()]
 
     def _completed(self, score: Score, grades: Sequence[Grade], scoring: Scoring) -> Score:
-        """With the corpus's own method, counts, breakdowns and warnings."""
+        """With the corpus's own method, counts, further breakdowns and warnings."""
         return score
 
     def _scored(self) -> Sequence[Item]:
@@ -258,6 +267,7 @@ class QuestionCorpus(Corpus[Item]):
         return {name: getattr(item, name) for name in self._columns} | {"audio": item.audio_name}
 
     def _audio_files(self) -> list[tuple[str, str]]:
+        """Each after the place that names it."""
         return [(item.where, self._audio_name(item)) for item in self]
 
 
@@ -266,26 +276,13 @@ def _is_held_out(location: Location, layout: str | None = None) -> bool:
     return bool(found and found[1].held_out and layout in (None, found[1].layout))
 
 
-def _held_out_items(location: Location) -> Iterator[AnnotationItem]:
-    is_spatial = has_spatial_clips(location)
-
-    def item(record: records.Record) -> AnnotationItem:
-        names = "id", "audio", "question"
-        item_id, audio, question = (records.text_field(record, name) for name in names)
-        return AnnotationItem(item_id, location, audio, question, is_spatial)
-
-    for where, record in records.read_records(location.path(QUESTIONS), refuse):
-        if found := records.attempt(where, refuse, item, record):
-            yield found
-
-
 def _with_pieces(score: Score, items: Sequence[Question]) -> Score:
     """Questions that were made from a split share clips, and their evidence names the pieces."""
     items = sorted(items, key=lambda item: item.id)
     uses = Uses.of_items(map(_cited_pieces, items), score.parts)
     if not uses and not any("clip_id" in item.extra for item in items):
         return score
-    clips = tuple(numbered(str(item.extra.get("clip_id") or item.audio_name) for item in items).tolist())
+    clips = tuple(numbered(item.clip_id for item in items).tolist())
     reused = uses.by_scene(clips).warnings() if uses else ()
     return replace(score, scenes=clips, uses=uses, warnings=(*score.warnings, *reused))
 
@@ -293,3 +290,63 @@ def _with_pieces(score: Score, items: Sequence[Question]) -> Score:
 def _cited_pieces(item: Question) -> list[str]:
     evidence = cited if isinstance(cited := item.extra.get("evidence"), list) else []
     return [str(one["piece"]) for one in evidence if isinstance(one, dict) and one.get("piece")]
+
+
+class QuestionFile(QuestionCorpus[Item]):
+    """A row is read in two steps, since a held-out test has only what the first one reads.
+
+    Both raise `BadRecordError` for a row that can't be used.
+    """
+
+    _unit = "questions"
+    _expected = "a folder that `questions` wrote"
+    _breakdowns: ClassVar = {"by_template": "template"}
+    _tables: ClassVar = {"templates": "template"}
+    # The fields that a model is given, of which the first is the question's text, and that of the answer.
+    asked_fields: ClassVar[tuple[str, ...]]
+    answer_field: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def _question(cls, record: Record, **common: Any) -> Item:
+        """The item without its answer. `common` holds the fields of `Question`."""
+
+    @classmethod
+    @abstractmethod
+    def _answered(cls, item: Item, record: Record) -> Item: ...
+
+    @classmethod
+    def annotation_items(cls, source: str | Path) -> list[AnnotationItem]:
+        corpus = cls._read(Location.find(source), refuse, with_answers=False)
+        if not corpus.items:
+            raise SoundscapeError(f"{source}: it holds no {cls._unit}. Give {cls._expected}.")
+        return list(map(corpus._given, corpus))
+
+    @classmethod
+    def _read(cls, location: Location, on_fault: OnFault, *, with_answers: bool = True) -> Self:
+        if not location.has(name := location.file or QUESTIONS):
+            raise SoundscapeError(
+                f"{location}: it has no {QUESTIONS}. Give a folder that `questions --as {cls.name}` wrote."
+            )
+        known = {"id", "audio", *cls.asked_fields, cls.answer_field}
+
+        def parsed(record: Record, where: str) -> Item:
+            audio = records.file_field(record, "audio") or records.text_field(record, "audio")
+            clip_id = audio if record.get("clip_id") is None else records.id_field(record, "clip_id")
+            item_id, text = records.id_field(record, "id"), records.text_field(record, cls.asked_fields[0])
+            records.optional_text(record, "template")
+            extra = further_fields(record, known) | {"clip_id": clip_id}
+            item = cls._question(
+                record, id=item_id, question=text, audio_name=audio, where=where, extra=extra
+            )
+            return cls._answered(item, record) if with_answers else item
+
+        items = parsed_records(location.path(name), on_fault, parsed)
+        return cls(location, without_duplicates(items, on_fault))
+
+    def _sizes(self) -> dict[str, Any]:
+        return {self._unit: len(self), "clips": len({item.clip_id for item in self})}
+
+    def _audio_files(self) -> list[tuple[str, str]]:
+        first = {self._audio_name(item): item.where for item in reversed(self.items)}
+        return [(where, name) for name, where in reversed(first.items())]

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from soundscape_gen.corpora.origin import QUESTIONS, Origin, table_in
-from soundscape_gen.corpora.question_file import QuestionFile
+from soundscape_gen.corpora.questions import QuestionFile
 from soundscape_gen.corpora.registry import corpus_class
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.export import hub, parquet

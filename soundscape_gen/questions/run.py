@@ -9,8 +9,7 @@ from typing import Any
 from tqdm import tqdm
 
 from soundscape_gen.corpora.corpus import Corpus
-from soundscape_gen.corpora.iq2_qa.corpus import METADATA
-from soundscape_gen.corpora.origin import QUESTIONS, Origin
+from soundscape_gen.corpora.origin import METADATA, QUESTIONS, Origin
 from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.rng import Rng

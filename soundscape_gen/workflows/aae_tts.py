@@ -10,8 +10,8 @@ from soundscape_gen.compose.planner import Planner
 from soundscape_gen.corpora.aae_tts.brat import Essay, read_essays
 from soundscape_gen.corpora.aae_tts.corpus import AaeTts
 from soundscape_gen.corpora.aae_tts.queries import graph_queries, motion_of
-from soundscape_gen.corpora.iq2_qa.corpus import METADATA
 from soundscape_gen.corpora.iq2_qa.debates import citation
+from soundscape_gen.corpora.origin import METADATA
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.problems import Problem

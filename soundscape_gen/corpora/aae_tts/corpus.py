@@ -5,7 +5,8 @@ from typing import Self
 
 from soundscape_gen.corpora.aae_tts import ENTRY
 from soundscape_gen.corpora.aae_tts.brat import annotation_files, read_essays
-from soundscape_gen.corpora.iq2_qa.corpus import METADATA, Iq2Qa
+from soundscape_gen.corpora.iq2_qa.corpus import Iq2Qa
+from soundscape_gen.corpora.origin import METADATA
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.problems import Findings, OnFault, refuse
 from soundscape_gen.split.location import Location

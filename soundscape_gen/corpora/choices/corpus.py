@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, ClassVar
 
-from soundscape_gen.corpora.cards import facets_of, shortened
+from soundscape_gen.corpora.cards import Cards, facets_of, shortened
 from soundscape_gen.corpora.choices import ENTRY
 from soundscape_gen.corpora.choices.replies import chosen
 from soundscape_gen.corpora.corpus import Prompt, Task
-from soundscape_gen.corpora.question_file import ListedQuestion, QuestionFile
-from soundscape_gen.corpora.questions import QuestionCards
+from soundscape_gen.corpora.questions import Question, QuestionFile
 from soundscape_gen.formats import records
 from soundscape_gen.formats.problems import ProblemLog, shown
 from soundscape_gen.formats.records import BadRecordError, Record
@@ -36,28 +35,24 @@ _GLOSSARY = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class MultipleChoice(ListedQuestion):
+class MultipleChoice(Question):
     """`answer` is one of the `choices`."""
 
     choices: tuple[str, ...]
     answer: str = ""
 
     @property
-    def template(self) -> str | None:
-        return self.extra.get("template")
-
-    @property
-    def reference_answer(self) -> str:
-        return self.option(self.choices.index(self.answer))
+    def right_place(self) -> int:
+        return self.choices.index(self.answer)
 
     def option(self, place: int) -> str:
         return f"{ascii_uppercase[place]}. {self.choices[place]}"
 
-    def options(self) -> str:
-        return "\n".join(map(self.option, range(len(self.choices))))
+    def with_options(self) -> str:
+        return "\n".join([self.question, *map(self.option, range(len(self.choices)))])
 
 
-class ChoiceCards(QuestionCards):
+class ChoiceCards(Cards):
     glossary = _GLOSSARY
 
     def question(self, result: Grade) -> dict[str, Any]:
@@ -65,7 +60,7 @@ class ChoiceCards(QuestionCards):
         return super().question(result) | {
             "facts": list(filter(None, [item.clip_id, item.template])),
             "facets": facets_of({"Template": item.template}),
-            "asked": {"Question": shortened(f"{item.question}\n{item.options()}")},
+            "asked": {"Question": shortened(item.with_options())},
         }
 
     def answer(self, result: Grade) -> dict[str, Any]:
@@ -91,7 +86,6 @@ class Choices(QuestionFile[MultipleChoice]):
     @classmethod
     def _question(cls, record: Record, **common: Any) -> MultipleChoice:
         given, most = record.get("choices"), len(ascii_uppercase)
-        records.optional_text(record, "template")
         is_list = isinstance(given, list) and all(type(one) in (str, int) for one in given)
         choices = tuple(encodable(str(one)).strip() for one in record["choices"]) if is_list else ()
         if not (2 <= len(choices) <= most and all(choices)):
@@ -106,27 +100,22 @@ class Choices(QuestionFile[MultipleChoice]):
             raise BadRecordError(
                 "wrong_label", f'the answer {shown(answer)} is not among its "choices". Give the text of one.'
             )
-        return replace(item, answer=answer)
+        return replace(item, answer=answer, reference_answer=item.option(item.choices.index(answer)))
 
     def _asked(self, item: MultipleChoice) -> str:
-        return f"{item.question}\n{item.options()}"
+        return item.with_options()
 
     def _reply(self, item: MultipleChoice) -> str:
-        return ascii_uppercase[item.choices.index(item.answer)]
+        return ascii_uppercase[item.right_place]
 
     def _key(self, item: MultipleChoice) -> tuple[Any, ...]:
         return *super()._key(item), item.choices
-
-    def _sizes(self) -> dict[str, Any]:
-        return super()._sizes() | {"templates": tally.sizes(item.template for item in self)}
 
     def _grade(self, item: MultipleChoice, answer: Answer | None, scoring: Scoring, log: ProblemLog) -> Grade:
         place = chosen(answer.given, item.choices, item.question) if answer else None
         if answer and place is None:
             log.add("unparsed", answer.where, "it commits to none of the options.")
-        grade = Grade.of_choice(
-            item, answer.given if answer else None, place, item.choices.index(item.answer)
-        )
+        grade = Grade.of_choice(item, answer.given if answer else None, place, item.right_place)
         chance = 1 / len(item.choices)
         fields = {
             "template": item.template,
@@ -139,11 +128,10 @@ class Choices(QuestionFile[MultipleChoice]):
 
     def _completed(self, score: Score, grades: Sequence[Grade], scoring: Scoring) -> Score:
         counts = {self._unit: len(grades), "correct": len(tally.ids_of(grades, "correct")), **score.counts}
-        by_template = tally.breakdown(grades, lambda item: item.template, self._unit, score.figure_names)
-        return replace(score, counts=counts, breakdowns={"by_template": by_template})
+        return replace(score, counts=counts)
 
     def _guesses(self) -> dict[str, dict[str, str]]:
-        [(usual, _)] = Counter(item.choices.index(item.answer) for item in self).most_common(1)
+        [(usual, _)] = Counter(item.right_place for item in self).most_common(1)
         guessers: dict[str, Callable[[MultipleChoice], str]] = {
             "deaf baseline": _likeliest(self.items),
             "letter baseline": lambda item: item.choices[min(usual, len(item.choices) - 1)],

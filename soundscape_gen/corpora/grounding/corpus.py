@@ -1,30 +1,79 @@
 """Grounding in the shape of a Corpus."""
 
 import json
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import methodcaller
 from statistics import median
 from typing import Any, ClassVar
 
-from soundscape_gen.corpora.cards import facets_of, shortened
+from soundscape_gen.corpora.cards import Cards, facets_of, shortened
 from soundscape_gen.corpora.corpus import Prompt, Task, timed_request
 from soundscape_gen.corpora.grounding import ENTRY
-from soundscape_gen.corpora.grounding.queries import BINS, Query, check_numbers, windows_field
-from soundscape_gen.corpora.question_file import QuestionFile
-from soundscape_gen.corpora.questions import QuestionCards
-from soundscape_gen.formats import records
+from soundscape_gen.corpora.questions import Question, QuestionFile
 from soundscape_gen.formats.labelled import Span
-from soundscape_gen.formats.problems import Findings, Problem, ProblemLog
-from soundscape_gen.formats.records import Record
+from soundscape_gen.formats.problems import Findings, Problem, ProblemLog, shown
+from soundscape_gen.formats.records import BadRecordError, Record
 from soundscape_gen.scoring import tally
+from soundscape_gen.scoring.groups import BREAKDOWNS, LENGTH_EDGES_S, SNR_EDGES_DB
 from soundscape_gen.scoring.predictions.answers import Answer
 from soundscape_gen.scoring.predictions.events import report_late_times
 from soundscape_gen.scoring.predictions.time_windows import read_windows, stitched_windows
 from soundscape_gen.scoring.retrieval import MOST_WINDOWS, query_parts
 from soundscape_gen.scoring.score import Score, Scoring
 from soundscape_gen.scoring.tally import Grade
+
+# Each breakdown's edges, and its groups in order.
+BINS: dict[str, tuple[tuple[float, ...], tuple[str, ...]]] = {
+    "by_clip_length": (
+        (15, 30, 60, 300, 1200),
+        ("under 15 s", "15 to 30 s", "30 to 60 s", "1 to 5 min", "5 to 20 min", "20 min and over"),
+    ),
+    "by_position": ((0.25, 0.5, 0.75), ("1st quarter", "2nd quarter", "3rd quarter", "4th quarter")),
+    "by_length": (LENGTH_EDGES_S, BREAKDOWNS["by_length"]),
+    "by_snr_db": (SNR_EDGES_DB, BREAKDOWNS["by_snr_db"]),
+}
+_LARGEST = 1e9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query(Question):
+    """`windows` are in order of time, and empty where the thing is absent."""
+
+    windows: tuple[Span, ...] = ()
+
+    @property
+    def query(self) -> str:
+        return self.question
+
+    @property
+    def duration_s(self) -> float | None:
+        return self.extra.get("duration")
+
+    def group(self, breakdown: str) -> str | None:
+        """Of several windows, the first gives the position and the longest the length."""
+        value = None
+        if breakdown == "by_clip_length":
+            value = self.duration_s
+        elif breakdown == "by_snr_db":
+            value = self.extra.get("snr_db")
+        elif self.windows and breakdown == "by_length":
+            value = round(max(end_s - start_s for start_s, end_s in self.windows), 6)
+        elif self.windows and self.duration_s:
+            value = sum(self.windows[0]) / 2 / self.duration_s
+        edges, names = BINS[breakdown]
+        return None if value is None else names[bisect_right(edges, value)]
+
+
+def _is_window(pair: Any) -> bool:
+    return isinstance(pair, list) and len(pair) == 2 and all(map(_is_number, pair)) and 0 <= pair[0] < pair[1]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < _LARGEST
+
 
 WINDOWS = Prompt(
     "windows/1",
@@ -47,7 +96,7 @@ _PRESENT = ("window_f1", "r1_at_50", "r1_at_70", "map")
 _PAST_THE_END_S = 0.01
 
 
-class WindowCards(QuestionCards):
+class WindowCards(Cards):
     glossary = _GLOSSARY
 
     def question(self, result: Grade) -> dict[str, Any]:
@@ -93,13 +142,22 @@ class Grounding(QuestionFile[Query]):
 
     @classmethod
     def _question(cls, record: Record, **common: Any) -> Query:
-        records.optional_text(record, "template")
-        check_numbers(record)
+        for name in ("duration", "snr_db"):
+            if (value := record.get(name)) is not None and not _is_number(value):
+                raise BadRecordError("bad_field", f'"{name}" must be a number, not {shown(value)}.')
         return Query(**common)
 
     @classmethod
     def _answered(cls, item: Query, record: Record) -> Query:
-        return replace(item, windows=windows_field(record))
+        if (given := record.get("windows")) is None:
+            raise BadRecordError("missing_field", '"windows" is missing. Give [] where the thing is absent.')
+        if not isinstance(given, list) or not all(map(_is_window, given)):
+            wanted = "seconds as [start, end], such as [[3.1, 5.2]]"
+            raise BadRecordError(
+                "bad_field", f'"windows" must list {wanted}, not {shown(json.dumps(given))}.'
+            )
+        windows = tuple(sorted((float(start_s), float(end_s)) for start_s, end_s in given))
+        return replace(item, windows=windows, reference_answer=json.dumps(windows))
 
     def check(self) -> Findings:
         faults = [
@@ -113,11 +171,8 @@ class Grounding(QuestionFile[Query]):
         return f"Query: {item.query}"
 
     def _sizes(self) -> dict[str, Any]:
-        return super()._sizes() | {
-            "absent": sum(not item.windows for item in self),
-            "windows": sum(len(item.windows) for item in self),
-            "templates": tally.sizes(item.template for item in self),
-        }
+        counts = [len(item.windows) for item in self]
+        return super()._sizes() | {"absent": counts.count(0), "windows": sum(counts)}
 
     def _grade(self, item: Query, answer: Answer | None, scoring: Scoring, log: ProblemLog) -> Grade:
         windows = read_windows(answer.given) if answer else None
@@ -138,9 +193,7 @@ class Grounding(QuestionFile[Query]):
         return Grade(item, answer.given if answer else None, outcome, score, parts, fields)
 
     def _completed(self, score: Score, grades: Sequence[Grade], scoring: Scoring) -> Score:
-        tables = {
-            "by_template": tally.breakdown(grades, lambda q: q.template, self._unit, score.figure_names)
-        }
+        tables = dict(score.breakdowns)
         for name, (_, groups) in BINS.items():
             figures = score.figure_names if name == "by_clip_length" else _PRESENT
             table = tally.breakdown(grades, methodcaller("group", name), self._unit, figures)

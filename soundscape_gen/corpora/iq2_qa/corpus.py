@@ -4,23 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Any, ClassVar, Self
 
-from soundscape_gen.corpora.cards import facets_of, shortened
-from soundscape_gen.corpora.corpus import (
-    AnnotationItem,
-    Ask,
-    Prompt,
-    Task,
-    WindowTimes,
-    plain_request,
-)
+from soundscape_gen.corpora.cards import Cards, facets_of, shortened
+from soundscape_gen.corpora.corpus import AnnotationItem, Ask, Prompt, Task, WindowTimes, plain_request
 from soundscape_gen.corpora.iq2_qa import ENTRY, entailed, offline
 from soundscape_gen.corpora.iq2_qa.debates import Debate, Query, read_debates
 from soundscape_gen.corpora.iq2_qa.grading import GENERIC_ANSWER, earned, graded, judged, with_entailment
-from soundscape_gen.corpora.questions import QuestionCards, QuestionCorpus
+from soundscape_gen.corpora.origin import METADATA
+from soundscape_gen.corpora.questions import QuestionCorpus
 from soundscape_gen.errors import SoundscapeError, counted
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog
 from soundscape_gen.models.embedders import describe
@@ -51,7 +44,7 @@ _GLOSSARY = {
 }
 
 
-class QueryCards(QuestionCards):
+class QueryCards(Cards):
     glossary = _GLOSSARY
 
     def question(self, result: Grade) -> dict[str, Any]:
@@ -113,7 +106,6 @@ def _clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-METADATA = "metadata.jsonl"
 _BREAKDOWNS = {
     "by_query_type": "query_type",
     "by_hops": "hop_count",
@@ -138,6 +130,8 @@ class Iq2Qa(QuestionCorpus[Query]):
         "unanswered": "queries are unanswered, and score 0",
         "unparsed": "replies commit to none of their choices, and score 0",
     }
+    _breakdowns = _BREAKDOWNS
+    _tables: ClassVar = {"query_types": "query_type", "hops": "hop_count", "difficulties": "difficulty"}
     _columns = ("id", "question", "reference_answer", *_BREAKDOWNS.values(), "choices")
 
     debates: tuple[Debate, ...] = field(repr=False)
@@ -163,14 +157,8 @@ class Iq2Qa(QuestionCorpus[Query]):
         return debate.file_name
 
     def _sizes(self) -> dict[str, Any]:
-        return {
-            "debates": len(self.debates),
-            "queries": len(self),
-            "hours": round(sum(debate.duration_minutes or 0 for debate in self.debates) / 60, 4),
-            "query_types": tally.sizes(query.query_type for query in self),
-            "hops": tally.sizes(query.hop_count for query in self),
-            "difficulties": tally.sizes(query.difficulty for query in self),
-        }
+        minutes = sum(debate.duration_minutes or 0 for debate in self.debates)
+        return {"debates": len(self.debates), "queries": len(self), "hours": round(minutes / 60, 4)}
 
     def check(self) -> Findings:
         files = self._audio_files()
@@ -237,16 +225,12 @@ class Iq2Qa(QuestionCorpus[Query]):
             failed = [grade.item.id for grade in prose if grade.fields["judge_grade"] is None]
             method |= {"judge": scoring.judge.model, "judge_rubric": RUBRIC_VERSION}
             counts |= {"judged": len(prose) - len(failed), "judge_failed": len(failed)}
-        breakdowns = {
-            title: tally.breakdown(grades, attrgetter(name), "queries", score.figure_names)
-            for title, name in _BREAKDOWNS.items()
-        }
         left_out = tally.warning_for(
             failed, len(self), "queries are left out of judge_score: the judge failed"
         )
         unchecked = [_BLIND_SPOT] if prose and not (scoring.judge or scoring.entailment) else []
         warnings = (*left_out, *score.warnings, *unchecked)
-        return replace(score, method=method, counts=counts, breakdowns=breakdowns, warnings=warnings)
+        return replace(score, method=method, counts=counts, warnings=warnings)
 
     def _audio_files(self) -> list[tuple[str, str]]:
         return [(debate.where, debate.file_name) for debate in self.debates if debate.file_name]

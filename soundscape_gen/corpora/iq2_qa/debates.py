@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from soundscape_gen.corpora.questions import Question, further_fields
 from soundscape_gen.formats import records
 from soundscape_gen.formats.problems import OnFault, shown
 from soundscape_gen.formats.records import BadRecordError, Record
@@ -28,29 +29,16 @@ class Debate:
     extra: Mapping[str, Any] = field(repr=False)
 
 
-@dataclass(frozen=True)
-class Query:
+@dataclass(frozen=True, kw_only=True)
+class Query(Question):
     """A query with `choices` has a short answer, one of them, and is scored exactly."""
 
-    id: str
-    question: str
-    reference_answer: str = field(repr=False)
     query_type: str | None
     hop_count: int | None
     difficulty: str | None
     requires_acoustic_cues: bool | None
     choices: tuple[str, ...]
     debate: Debate = field(repr=False)
-    # Every other field of the query, such as `evidence`.
-    extra: Mapping[str, Any] = field(repr=False)
-
-    @property
-    def audio_name(self) -> str | None:
-        return self.debate.file_name
-
-    @property
-    def where(self) -> str:
-        return self.debate.where
 
 
 def difficulty_of(hop_count: int) -> str:
@@ -94,7 +82,7 @@ def _debate(record: Record, folder: PurePosixPath, where: str) -> Debate:
         topic=records.optional_text(record, "debate_topic"),
         duration_minutes=records.optional_number(record, "duration_minutes"),
         where=where,
-        extra={name: value for name, value in record.items() if name not in _DEBATE_FIELDS},
+        extra=further_fields(record, _DEBATE_FIELDS),
     )
 
 
@@ -114,7 +102,9 @@ def _query(record: object, debate: Debate) -> Query:
         requires_acoustic_cues=records.optional_flag(record, "requires_acoustic_cues"),
         choices=_choices(record.get("choices") or [], reference),
         debate=debate,
-        extra={name: value for name, value in record.items() if name not in _QUERY_FIELDS},
+        audio_name=debate.file_name,
+        where=debate.where,
+        extra=further_fields(record, _QUERY_FIELDS),
     )
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from soundscape_gen.corpora.cards import answer_text, facets_of, shortened
+from soundscape_gen.corpora.cards import Cards, answer_text, facets_of, shortened
 from soundscape_gen.corpora.corpus import Prompt, Task, read_audio
-from soundscape_gen.corpora.questions import QuestionCards, QuestionCorpus
+from soundscape_gen.corpora.questions import QuestionCorpus, without_duplicates
 from soundscape_gen.corpora.soundmind import ENTRY
 from soundscape_gen.corpora.soundmind.items import Item, read_items
 from soundscape_gen.corpora.soundmind.verdict import LABEL_NAMES, verdict
@@ -34,7 +34,7 @@ _GLOSSARY = {
 }
 
 
-class VerdictCards(QuestionCards):
+class VerdictCards(Cards):
     glossary = _GLOSSARY
 
     def question(self, result: Grade) -> dict[str, Any]:
@@ -49,8 +49,7 @@ class VerdictCards(QuestionCards):
         doubts = ["contradicts its label"] if item.is_contradicted else []
         return super().question(result) | {
             "facts": [f"the reference text {doubt}" for doubt in doubts],
-            "facets": facets_of({"Label": label, "Template": item.extra.get("template")})
-            | {"Reference": doubts},
+            "facets": facets_of({"Label": label, "Template": item.template}) | {"Reference": doubts},
             "asked": {name: shortened(text or "") for name, text in asked.items()},
             "reference": {"verdict": label, **answer_text(item.answer)},
         }
@@ -83,12 +82,13 @@ class SoundMind(QuestionCorpus[Item]):
         "unanswered": "items are unanswered, and count as wrong",
         "unparsed": "replies have no verdict, and count as wrong",
     }
+    _tables: ClassVar = {"templates": "template"}
     _columns = ("id", "split", "question", "major_premise", "minor_premise", "conclusion", "answer", "label")
     _audio_columns = ("audio", "answer_audio")
 
     @classmethod
     def _read(cls, location: Location, on_fault: OnFault) -> Self:
-        return cls(location, tuple(read_items(location, on_fault)))
+        return cls(location, without_duplicates(read_items(location, on_fault), on_fault))
 
     def answer_audio(self, item: Item, sample_rate: int | None = None) -> "Sound":
         """The reference answer, spoken."""
@@ -102,7 +102,6 @@ class SoundMind(QuestionCorpus[Item]):
             "splits": tally.sizes(item.split for item in self),
             "labels": tally.sizes(LABEL_NAMES[item.label] for item in self),
             "contradicted": sum(item.is_contradicted for item in self),
-            "templates": tally.sizes(item.extra.get("template") for item in self),
         }
 
     def check(self) -> Findings:

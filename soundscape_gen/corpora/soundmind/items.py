@@ -1,11 +1,13 @@
 """SoundMind's items, from any of its three layouts."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
+from soundscape_gen.corpora.origin import METADATA
+from soundscape_gen.corpora.questions import Question, further_fields, parsed_records
 from soundscape_gen.corpora.soundmind.verdict import verdict
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats import records
@@ -13,7 +15,7 @@ from soundscape_gen.formats.problems import OnFault, Problem, shown
 from soundscape_gen.formats.records import BadRecordError, Record
 from soundscape_gen.split.location import Location
 
-METADATA, ANNOTATION = "metadata.jsonl", "annotation.json"
+ANNOTATION = "annotation.json"
 _SPLITS = ("train", "test", "dev", "validation")
 _QUESTION, _ANSWER = ("annotation_question", "user_content"), ("annotation_answer", "answer")
 _KNOWN = {"id", "label", "question_file_name", "answer_file_name", *_QUESTION, *_ANSWER}
@@ -21,31 +23,24 @@ _NEXT_PART = re.compile(r'(?:Minor\spremise|Conclusion)\sis\s"|\n\s{0,4}Your\sta
 _LABEL = re.compile(r"[01](?:\.0)?|true|false|(?:not\W?_?)?entailed", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Item:
+@dataclass(frozen=True, kw_only=True)
+class Item(Question):
     """`label` is 1 for entailed and 0 for not-entailed. `answer` is the reference text.
 
     In a corpus of several splits, `id` is like `test/0001`. Files are named relative to the corpus.
     """
 
-    id: str
     split: str
-    question: str = field(repr=False)
-    answer: str = field(repr=False)
     label: int
-    question_file: str
     answer_file: str | None
-    where: str = field(repr=False)
-    # Every other field of the record, such as `template` and `evidence`.
-    extra: Mapping[str, Any] = field(repr=False)
 
     @property
-    def audio_name(self) -> str:
-        return self.question_file
+    def question_file(self) -> str | None:
+        return self.audio_name
 
     @property
-    def reference_answer(self) -> str:
-        return self.answer
+    def answer(self) -> str:
+        return self.reference_answer
 
     @property
     def major_premise(self) -> str | None:
@@ -71,17 +66,17 @@ class Item:
         return part.rpartition('"')[0] or None
 
 
-def read_items(location: Location, on_fault: OnFault) -> list[Item]:
+def read_items(location: Location, on_fault: OnFault) -> Iterator[Item]:
     splits = _splits(location)
-    items = []
     for split, files in splits.items():
-        seen: dict[str, str] = {}
         prefix = f"{split}/" if len(splits) > 1 else ""
         for name in files:
-            for item in _items_of(location, name, split, prefix, on_fault):
-                if records.is_new("id", item.id, item.where, seen, on_fault):
-                    items.append(item)
-    return items
+            if location.has(name):
+                parse = partial(_item, PurePosixPath(name), split, prefix)
+                yield from parsed_records(location.path(name), on_fault, parse)
+            else:
+                message = "it is missing. Restore it, or remove its folder."
+                on_fault(Problem("missing_file", f"{location}/{name}", message))
 
 
 def _splits(location: Location) -> dict[str, list[str]]:
@@ -113,17 +108,7 @@ def _split_files(location: Location, folder: str) -> list[str]:
     return [file for name, file in names.items() if name.isdecimal() or location.has(file)]
 
 
-def _items_of(location: Location, name: str, split: str, prefix: str, on_fault: OnFault) -> Iterator[Item]:
-    if not location.has(name):
-        message = "it is missing. Restore it, or remove its folder."
-        on_fault(Problem("missing_file", f"{location}/{name}", message))
-        return
-    for where, record in records.read_records(location.path(name), on_fault):
-        if item := records.attempt(where, on_fault, _item, record, PurePosixPath(name), split, prefix, where):
-            yield item
-
-
-def _item(record: Record, file: PurePosixPath, split: str, prefix: str, where: str) -> Item:
+def _item(file: PurePosixPath, split: str, prefix: str, record: Record, where: str) -> Item:
     own_id, label = records.id_field(record, "id"), _label(record.get("label"))
     folder = "" if file.parent.name == "" else f"{file.parent}/"
     own_folder = "" if file.name == ANNOTATION else f"{own_id}/"
@@ -136,12 +121,12 @@ def _item(record: Record, file: PurePosixPath, split: str, prefix: str, where: s
         id=prefix + own_id,
         split=split,
         question=records.text_field(record, *_QUESTION),
-        answer=records.optional_text(record, *_ANSWER) or "",
+        reference_answer=records.optional_text(record, *_ANSWER) or "",
         label=label,
-        question_file=folder + (question_file or usual["question_file_name"]),
+        audio_name=folder + (question_file or usual["question_file_name"]),
         answer_file=answer_file and folder + answer_file,
         where=where,
-        extra={name: value for name, value in record.items() if name not in _KNOWN},
+        extra=further_fields(record, _KNOWN),
     )
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.corpora.cards import shortened
+from soundscape_gen.corpora.cards import Cards, shortened
 from soundscape_gen.corpora.origin import Origin
-from soundscape_gen.corpora.questions import QuestionCards
 from soundscape_gen.corpora.registry import corpus_class
 from soundscape_gen.report.pages.charts import bars
 from soundscape_gen.report.pages.paging import Card, Pages, View, url
@@ -15,7 +14,7 @@ from soundscape_gen.scoring.tally import Grade
 from soundscape_gen.split.layout import ORIGIN, PAGE
 from soundscape_gen.split.location import Location
 
-_VIEW = View("split.html", QuestionCards.scripts, "question", "File order", QuestionCards.per_page)
+_VIEW = View("split.html", Cards.scripts, "question", "File order", Cards.per_page)
 _HELD_OUT = "This is a held-out test, so its answers are not here."
 
 

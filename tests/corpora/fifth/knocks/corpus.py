@@ -1,18 +1,7 @@
-from typing import NamedTuple
-
 from soundscape_gen.corpora.corpus import Prompt, Task
-from soundscape_gen.corpora.questions import QuestionCorpus
+from soundscape_gen.corpora.questions import Question, QuestionCorpus
 from soundscape_gen.formats.records import read_records
 from soundscape_gen.scoring.tally import Grade
-
-
-class Recording(NamedTuple):
-    id: str
-    audio_name: str
-    reference_answer: str
-    where: str
-    extra: dict
-    question: str = "How many knocks?"
 
 
 class Knocks(QuestionCorpus):
@@ -22,7 +11,17 @@ class Knocks(QuestionCorpus):
     @classmethod
     def _read(cls, location, on_fault):
         rows = read_records(location.path("knocks.jsonl"), on_fault)
-        items = (Recording(row["id"], row["audio"], str(row["knocks"]), where, {}) for where, row in rows)
+        items = (
+            Question(
+                id=row["id"],
+                question="How many knocks?",
+                reference_answer=str(row["knocks"]),
+                audio_name=row["audio"],
+                where=where,
+                extra={},
+            )
+            for where, row in rows
+        )
         return cls(location, tuple(items))
 
     def _asked(self, item):
