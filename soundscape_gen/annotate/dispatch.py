@@ -16,7 +16,7 @@ from soundscape_gen.corpora.corpus import AnnotationItem, Task
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.completions import ChatReply, FailureStreak, FilteredError, RequestFailedError
-from soundscape_gen.scoring.predictions.events import read_reply
+from soundscape_gen.scoring.predictions.events import read_prediction
 from soundscape_gen.scoring.predictions.files import Reply
 from soundscape_gen.scoring.predictions.stitching import WindowReply
 
@@ -59,7 +59,7 @@ class TruncationCheck:
         is_whole = reply.is_answer and reply.finish_reason != "length"
         if not self._has_times or length_s < _SHORTEST_AUDIO_S or not is_whole:
             return None
-        events = read_reply(Reply("", lambda: reply.text), ProblemLog())
+        events = read_prediction(Reply("", lambda: reply.text), ProblemLog()).events
         # The prompt gives the audio's length, so a bed that runs all through needn't have been heard.
         ends_s = [e.end_time for e in events if e.start_time > 1 or e.end_time < length_s - 1]
         return max(filter(math.isfinite, ends_s), default=None)

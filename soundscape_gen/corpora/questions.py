@@ -16,10 +16,9 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats import records
 from soundscape_gen.formats.problems import Findings, OnFault, Problem, ProblemLog, refuse
 from soundscape_gen.formats.records import Record
-from soundscape_gen.scoring.intervals import in_order_of_id
+from soundscape_gen.scoring.intervals import Uses, in_order_of_id, numbered
 from soundscape_gen.scoring.predictions.answers import Answer, read_answers
 from soundscape_gen.scoring.predictions.files import Predictions
-from soundscape_gen.scoring.reuse import Uses, numbered
 from soundscape_gen.scoring.score import OnItem, Score, Scoring
 from soundscape_gen.scoring.tally import Grade, breakdown, ids_of, sizes, warning_for
 from soundscape_gen.split.location import Location

@@ -11,8 +11,8 @@ from soundscape_gen.formats.labelled import Span, without
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.uaap import loudness_label
 from soundscape_gen.formats.word_times import Words, text_of
-from soundscape_gen.scoring.classes import class_of
 from soundscape_gen.scoring.matching import merged
+from soundscape_gen.scoring.scope import class_of
 
 # A cut stays this far from an event, since a codec smears its edges.
 _MARGIN_S = 0.03

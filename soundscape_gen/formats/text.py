@@ -67,6 +67,11 @@ def read_text(path: Path) -> str:
     return decode_text(path.read_bytes(), str(path))
 
 
+def read_start(path: Path, characters: int) -> str:
+    with open_text(path.open("rb")) as file:
+        return file.read(characters)
+
+
 def filled_lines(file: TextIO, limit: int) -> Iterator[Line]:
     """Stream the lines that aren't empty. No more than `limit` characters of one are held."""
     number = 0

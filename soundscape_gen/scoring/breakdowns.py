@@ -11,8 +11,7 @@ import numpy as np
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.scoring.groups import BREAKDOWNS, UNKNOWN, Groups, GroupSums
-from soundscape_gen.scoring.intervals import Floats, intervals, ratios, with_intervals
-from soundscape_gen.scoring.reuse import Uses
+from soundscape_gen.scoring.intervals import Floats, Uses, intervals, ratios, with_intervals
 from soundscape_gen.scoring.reward import LOSSES, ClipResult
 from soundscape_gen.scoring.skill.matching import CAUSES
 from soundscape_gen.split.reader import PlanFile, planned_classes, planned_pieces

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.errors import SoundscapeError, listing
-from soundscape_gen.scoring.intervals import Interval, holm, paired_differences
-from soundscape_gen.scoring.reuse import Uses
+from soundscape_gen.scoring.intervals import Interval, Uses, holm, paired_differences
 from soundscape_gen.scoring.score import SKILL_DEFINITION, Score
 
 SIGNIFICANCE = 0.05

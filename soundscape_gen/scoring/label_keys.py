@@ -9,7 +9,7 @@ from soundscape_gen.errors import InputError
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.labelled import Labelled
 from soundscape_gen.formats.problems import OnFault, refuse
-from soundscape_gen.formats.text import open_text
+from soundscape_gen.formats.text import read_start
 from soundscape_gen.formats.timed_labels.keys import SUFFIXES, read_labelled
 from soundscape_gen.split.layout import MANIFEST
 from soundscape_gen.split.reader import SplitClip, SplitReader, find_split, is_split_folder
@@ -60,8 +60,7 @@ def _is_label_folder(folder: Path) -> bool:
 
 
 def _holds_labels(path: Path) -> bool:
-    with open_text(path.open("rb")) as file:
-        start = file.read(_SNIFFED_CHARACTERS).lstrip()
+    start = read_start(path, _SNIFFED_CHARACTERS).lstrip()
     if path.suffix.lower() in _OWN_SUFFIXES or start.startswith(("{", "[")):
         return '"events"' not in start and bool(_OF_A_LABEL.search(start))
     return True

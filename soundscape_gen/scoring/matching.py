@@ -1,17 +1,24 @@
-"""Which spans overlap, the best one-to-one choice among weighted pairs, and word errors."""
+"""What the figures share: spans that overlap, the best one-to-one choice among pairs, and word errors."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from math import inf
+from typing import TypeVar
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 TimeSpan = tuple[float, float]
-Weights = Mapping[tuple[int, int], float]
+Row = TypeVar("Row", bound=Hashable)
+Column = TypeVar("Column", bound=Hashable)
+Weights = Mapping[tuple[Row, Column], float]
+_Item = TypeVar("_Item")
 
 _MOST_STATES = 16
+# Clips are taken until they hold this many events and pairs, and their captions embedded together.
+_BATCH = 8192
 
 
 def overlaps(spans: Sequence[TimeSpan], others: Sequence[TimeSpan]) -> list[tuple[int, int, float]]:
@@ -37,9 +44,9 @@ def overlaps(spans: Sequence[TimeSpan], others: Sequence[TimeSpan]) -> list[tupl
     return found
 
 
-def best_matching(weights: Weights) -> dict[int, int]:
+def best_matching(weights: Weights[Row, Column]) -> dict[Row, Column]:
     """Row → column, each used at most once, with the greatest sum of the given positive weights."""
-    favourites: dict[int, int] = {}
+    favourites: dict[Row, Column] = {}
     for (row, column), weight in weights.items():
         if row not in favourites or weight > weights[row, favourites[row]]:
             favourites[row] = column
@@ -48,7 +55,7 @@ def best_matching(weights: Weights) -> dict[int, int]:
     return _by_dynamic_programming(weights) or _by_hungarian_method(weights)
 
 
-def _by_dynamic_programming(weights: Weights) -> dict[int, int] | None:
+def _by_dynamic_programming(weights: Weights[Row, Column]) -> dict[Row, Column] | None:
     """Exact, and None where too many rows compete at once.
 
     In most clips only a few do, and importing scipy takes longer than scoring 200 of them.
@@ -57,15 +64,16 @@ def _by_dynamic_programming(weights: Weights) -> dict[int, int] | None:
     for (row, column), weight in weights.items():
         rivals[column].append((row, weight))
     last_column = {row: column for column, rows in rivals.items() for row, _ in rows}
+    bit = {row: 1 << place for place, row in enumerate(last_column)}
     # For each set of rows already taken (a bit each), the best sum so far and its pairs.
-    best: dict[int, tuple[float, tuple[tuple[int, int], ...]]] = {0: (0.0, ())}
+    best: dict[int, tuple[float, tuple[tuple[Row, Column], ...]]] = {0: (0.0, ())}
     for column, rows in rivals.items():
-        still_wanted = ~sum(1 << row for row, _ in rows if last_column[row] == column)
+        still_wanted = ~sum(bit[row] for row, _ in rows if last_column[row] == column)
         before, best = best, {}
         for taken, (total, pairs) in before.items():
             options = [(taken, total, pairs)]
             options += [
-                (taken | 1 << r, total + w, (*pairs, (r, column))) for r, w in rows if not taken >> r & 1
+                (taken | bit[r], total + w, (*pairs, (r, column))) for r, w in rows if not taken & bit[r]
             ]
             for new_taken, new_total, new_pairs in options:
                 state = new_taken & still_wanted
@@ -76,12 +84,12 @@ def _by_dynamic_programming(weights: Weights) -> dict[int, int] | None:
     return dict(best[0][1])
 
 
-def _by_hungarian_method(weights: Weights) -> dict[int, int]:
+def _by_hungarian_method(weights: Weights[Row, Column]) -> dict[Row, Column]:
     from scipy.optimize import linear_sum_assignment
 
-    # Numbered as they come, so that ties are settled by the order of `weights` and not by its numbers.
+    # Numbered as they come, so that ties are settled by the order of `weights`.
     rows, columns = (list(dict.fromkeys(side)) for side in zip(*weights, strict=True))
-    row_at, column_at = ({number: at for at, number in enumerate(side)} for side in (rows, columns))
+    row_at, column_at = ({name: at for at, name in enumerate(side)} for side in (rows, columns))
     matrix = np.zeros((len(rows), len(columns)))
     for (row, column), weight in weights.items():
         matrix[row_at[row], column_at[column]] = weight
@@ -89,15 +97,20 @@ def _by_hungarian_method(weights: Weights) -> dict[int, int]:
     return {rows[a]: columns[b] for a, b in chosen if matrix[a, b] > 0}
 
 
-def agreement_after_relabelling(labels: Iterable[tuple[Hashable, Hashable]]) -> int:
-    """How many (true, guessed) labels agree under the best one-to-one renaming of the guessed ones."""
-    rows: dict[Hashable, int] = {}
-    columns: dict[Hashable, int] = {}
-    counts = Counter(
-        (rows.setdefault(true, len(rows)), columns.setdefault(guessed, len(columns)))
-        for true, guessed in labels
-    )
-    return sum(counts[pair] for pair in best_matching(counts).items())
+def best_total(weights: Weights[Row, Column]) -> float:
+    """The sum of the weights that `best_matching` chooses."""
+    return sum(weights[pair] for pair in best_matching(weights).items())
+
+
+def batches(clips: Iterable[_Item], size_of: Callable[[_Item], int]) -> Iterator[list[_Item]]:
+    batch, size = [], 0
+    for clip in clips:
+        batch.append(clip)
+        if (size := size + 1 + size_of(clip)) >= _BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def word_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
@@ -114,3 +127,15 @@ def merged(spans: Iterable[TimeSpan]) -> list[TimeSpan]:
         else:
             result.append((start, end))
     return result
+
+
+def steady_stretches(spans: Iterable[tuple[float, float, _Item]]) -> Iterator[tuple[float, Counter[_Item]]]:
+    """The length of each stretch in which no span starts or ends, and the open spans by their label."""
+    changes: defaultdict[float, Counter[_Item]] = defaultdict(Counter)
+    for start, end, label in spans:
+        changes[start][label] += 1
+        changes[end][label] -= 1
+    active: Counter[_Item] = Counter()
+    for time, following in pairwise(sorted(changes)):
+        active = active + changes[time]
+        yield following - time, active

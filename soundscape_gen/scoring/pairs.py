@@ -15,8 +15,7 @@ from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.uaap import LOUDNESS_DB, plain_label
 from soundscape_gen.models.embedders import Embedder
 from soundscape_gen.scoring.breakdowns import PlanFacts
-from soundscape_gen.scoring.intervals import intervals, ratios, with_intervals
-from soundscape_gen.scoring.reuse import Uses
+from soundscape_gen.scoring.intervals import Uses, intervals, ratios, with_intervals
 from soundscape_gen.scoring.reward import ClipResult, match_clips
 
 PAIR_SETTINGS = ("sound_event.count", "sound_event.order", "sound_event.level_db")

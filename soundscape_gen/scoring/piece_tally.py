@@ -9,8 +9,8 @@ from itertools import chain
 import numpy as np
 
 from soundscape_gen.formats.key import Event
+from soundscape_gen.scoring.intervals import Uses
 from soundscape_gen.scoring.matching import overlaps
-from soundscape_gen.scoring.reuse import Uses
 from soundscape_gen.scoring.reward import ClipResult, figure_parts
 from soundscape_gen.scoring.skill import chance
 

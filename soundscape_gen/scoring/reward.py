@@ -1,6 +1,6 @@
 """Reward: matching predicted events to a key's, and the leaderboard's figures that follow from it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,13 +11,11 @@ from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.uaap import plain_label, plain_language
 from soundscape_gen.formats.words import words
 from soundscape_gen.models.embedders import Embedder
-from soundscape_gen.scoring.matching import agreement_after_relabelling, best_matching, overlaps, word_errors
+from soundscape_gen.scoring.matching import batches, best_matching, best_total, overlaps, word_errors
 from soundscape_gen.scoring.skill.matching import CAUSES, Matching
 
 LOSSES = ("missed", "timing", "words", "captions")
 
-# Clips are taken until they hold this many events and pairs, and their captions embedded together.
-_BATCH = 8192
 # Too small to move Reward. It pairs events that overlap but share no content, so that the diagnosis
 # blames their words or caption rather than calling them missed.
 _OVERLAP_BONUS = 1e-12
@@ -95,21 +93,11 @@ class ClipResult:
 
 def match_clips(clips: Iterable[tuple[Key, Sequence[Event]]], embedder: Embedder) -> Iterator[ClipResult]:
     """Within each clip and event type, the one-to-one matching with the greatest sum of IoU × content."""
-    batch: list[_Candidates] = []
-    size = 0
-    for clip, predicted in clips:
-        batch.append(_Candidates(clip, predicted))
-        size += 1 + len(clip.events) + len(predicted) + len(batch[-1].pairs)
-        if size >= _BATCH:
-            yield from _match_batch(batch, embedder)
-            batch, size = [], 0
-    yield from _match_batch(batch, embedder)
-
-
-def _match_batch(batch: list["_Candidates"], embedder: Embedder) -> Iterator[ClipResult]:
-    texts = list({pair: None for candidates in batch for pair in candidates.captions_to_compare()})
-    cosines = dict(zip(texts, np.clip(embedder.cosines(texts), 0, 1).tolist(), strict=True))
-    return (candidates.match(cosines) for candidates in batch)
+    every = (_Candidates(clip, predicted) for clip, predicted in clips)
+    for batch in batches(every, lambda one: len(one.clip.events) + len(one.predicted) + len(one.pairs)):
+        texts = list({pair: None for candidates in batch for pair in candidates.captions_to_compare()})
+        cosines = dict(zip(texts, np.clip(embedder.cosines(texts), 0, 1).tolist(), strict=True))
+        yield from (candidates.match(cosines) for candidates in batch)
 
 
 def _by_type(events: Sequence[Event]) -> dict[str, list[int]]:
@@ -232,10 +220,7 @@ def figure_parts(result: ClipResult) -> dict[str, tuple[float, float]]:
         "sound_caption_cosine": (sum(sounds), len(sounds)),
         "hallucination_rate": (len(result.unmatched), predicted),
         "predicted_per_key_event": (predicted, keys),
-        "speaker_accuracy": (
-            agreement_after_relabelling(pair for pair in speakers if pair[1]),
-            len(speakers),
-        ),
+        "speaker_accuracy": (best_total(Counter(pair for pair in speakers if pair[1])), len(speakers)),
     }
     for name, normalised in _ATTRIBUTES.items():
         right = [
@@ -250,12 +235,10 @@ def figure_parts(result: ClipResult) -> dict[str, tuple[float, float]]:
 def _score_with_speakers(result: ClipResult) -> float:
     """The sum of the matches' scores, without those of a wrong speaker under the best renaming."""
     total = 0.0
-    numbers: dict[str, int] = {}
-    by_speakers: defaultdict[tuple[int, int], float] = defaultdict(float)
+    by_speakers: defaultdict[tuple[str, str], float] = defaultdict(float)
     for match in result.matches:
         if not (true := match.key.speaker_id):
             total += match.score
         elif match.score and match.predicted and (guessed := match.predicted.speaker_id):
-            pair = numbers.setdefault(true, len(numbers)), numbers.setdefault(guessed, len(numbers))
-            by_speakers[pair] += match.score
-    return total + sum(by_speakers[pair] for pair in best_matching(by_speakers).items())
+            by_speakers[true, guessed] += match.score
+    return total + best_total(by_speakers)

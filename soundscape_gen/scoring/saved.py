@@ -15,10 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.jsonl import read_json, read_jsonl
 from soundscape_gen.formats.problems import Problem, ProblemLog
-from soundscape_gen.formats.text import open_text
-from soundscape_gen.scoring.intervals import Floats, Interval, ratios
+from soundscape_gen.formats.text import read_start
+from soundscape_gen.scoring.intervals import Floats, Interval, Uses, ratios
 from soundscape_gen.scoring.predictions.files import Predictions
-from soundscape_gen.scoring.reuse import Uses
 from soundscape_gen.scoring.score import FORMAT_VERSION, SKILL_DEFINITION, Score, unpacked
 from soundscape_gen.storage.files import local_path
 
@@ -179,14 +178,11 @@ class SavedScore(Score):
 
 def is_saved(predictions: Predictions) -> bool:
     """Whether it looks like the output of `score --json` or `compare --json`, of any release."""
+    if not isinstance(predictions, str | Path):
+        return False
     with suppress(OSError, SoundscapeError):  # The reader of predictions says what is wrong with such a path.
-        if (
-            isinstance(predictions, str | Path)
-            and (path := local_path(predictions)).suffix != ".jsonl"
-            and path.is_file()
-        ):
-            with open_text(path.open("rb")) as file:
-                start = file.read(_MARKS_WITHIN)
+        if (path := local_path(predictions)).suffix != ".jsonl" and path.is_file():
+            start = read_start(path, _MARKS_WITHIN)
             return all(mark.search(start) for mark in _MARKS)
     return False
 

@@ -2,9 +2,10 @@
 
 import json
 import math
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any, Self
 
@@ -15,12 +16,29 @@ from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.key import TEXT_FIELDS, Event, Key
 from soundscape_gen.formats.labelled import Labelled, Span, without
 from soundscape_gen.formats.uaap import EVENT_TYPES
-from soundscape_gen.formats.words import spaced_apart
-from soundscape_gen.scoring.classes import class_stems, names_one
+from soundscape_gen.formats.words import spaced_apart, words
+from soundscape_gen.models.lexical import FUNCTION_WORDS
 from soundscape_gen.scoring.matching import merged
 
 # Labels of one may be what a model files under the other, as with laughter.
 _FILED_ALIKE = frozenset({"vocal_burst", "sound_event"})
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|e[dsr]|ers|e|(?<!s)s)$")
+_TRUE_OF_ANY = FUNCTION_WORDS | {"sound", "sounds", "noise", "background", "other"}
+
+
+def class_of(event: Event) -> str | None:
+    name = event.extra.get("class")
+    return name if isinstance(name, str) else None
+
+
+def labelled_classes(events: Iterable[Event]) -> set[tuple[str, str]]:
+    """Each type and class of sound."""
+    return {(e.type, name) for e in events if e.type != "speech" and (name := class_of(e))}
+
+
+@lru_cache(maxsize=4096)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(_ENDING.sub("", word) for word in words(text))
 
 
 @dataclass(frozen=True)
@@ -125,7 +143,7 @@ class Scope:
         return self.cropped(clip_id, [_with_only(event, fields.get(event.type)) for event in kept])
 
     def is_of_another_class(self, event: Event) -> bool:
-        return event.type in self._typed and bool(event.caption) and not names_one(event, self._stems)
+        return event.type in self._typed and bool(event.caption) and not self._names_a_class(event)
 
     def cropped(self, clip_id: str, events: Sequence[Event]) -> Sequence[Event]:
         spans = self.spans_of(clip_id)
@@ -148,11 +166,20 @@ class Scope:
         if event.type in types:
             return not self.is_of_another_class(event)
         is_filed_alike = event.type in _FILED_ALIKE and not _FILED_ALIKE.isdisjoint(types)
-        return self.types is None and is_filed_alike and names_one(event, self._stems)
+        return self.types is None and is_filed_alike and self._names_a_class(event)
+
+    def _names_a_class(self, event: Event) -> bool:
+        """Whether a predicted sound is of a labelled class. Its words decide, never the clip's key."""
+        return not self._class_stems.isdisjoint(_stems(class_of(event) or event.caption))
 
     @cached_property
-    def _stems(self) -> frozenset[str]:
-        return class_stems(name for _, name in self.classes)
+    def _class_stems(self) -> frozenset[str]:
+        """Beside other words, one in -ing names no class: an engine may be "running" as well as water."""
+        stems: set[str] = set()
+        for _, name in self.classes:
+            telling = [word for word in words(name) if word not in _TRUE_OF_ANY] or words(name)
+            stems |= _stems(" ".join([word for word in telling if not word.endswith("ing")] or telling))
+        return frozenset(stems)
 
     @cached_property
     def _typed(self) -> set[str]:

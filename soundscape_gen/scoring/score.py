@@ -16,8 +16,15 @@ from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.embedders import Embedder, load_embedder
 from soundscape_gen.models.lexical import LexicalEmbedder
-from soundscape_gen.scoring.intervals import Floats, Interval, intervals, ratios, summed_by, with_intervals
-from soundscape_gen.scoring.reuse import Uses
+from soundscape_gen.scoring.intervals import (
+    Floats,
+    Interval,
+    Uses,
+    intervals,
+    ratios,
+    summed_by,
+    with_intervals,
+)
 from soundscape_gen.version import __version__
 
 if TYPE_CHECKING:

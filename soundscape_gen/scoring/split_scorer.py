@@ -18,14 +18,7 @@ from soundscape_gen.formats.problems import OnFault, ProblemLog, refuse
 from soundscape_gen.formats.timed_labels.events import class_types
 from soundscape_gen.models.embedders import Embedder, describe
 from soundscape_gen.scoring.baselines import FITTED_CLIPS, FittedGuesser, deaf_guesses
-from soundscape_gen.scoring.breakdowns import (
-    HEADINGS,
-    Diagnosis,
-    PlanFacts,
-    by_scene_kind,
-    read_plan_facts,
-)
-from soundscape_gen.scoring.classes import labelled_classes
+from soundscape_gen.scoring.breakdowns import HEADINGS, Diagnosis, PlanFacts, by_scene_kind, read_plan_facts
 from soundscape_gen.scoring.groups import Grouper, Groups
 from soundscape_gen.scoring.intervals import in_order_of_id, ratios
 from soundscape_gen.scoring.label_keys import open_keys
@@ -35,7 +28,7 @@ from soundscape_gen.scoring.predictions.events import Prediction, find_clip_repl
 from soundscape_gen.scoring.predictions.files import Predictions, Reply
 from soundscape_gen.scoring.predictions.stitching import read_stitched
 from soundscape_gen.scoring.reward import ClipResult, figure_parts, match_clips
-from soundscape_gen.scoring.scope import Scope, transcribed_spans
+from soundscape_gen.scoring.scope import Scope, labelled_classes, transcribed_spans
 from soundscape_gen.scoring.score import SKILL_DEFINITION, OnItem, Score, Scoring
 from soundscape_gen.scoring.skill import chance
 from soundscape_gen.scoring.skill.captions import CaptionRanker, CaptionSample

@@ -1,5 +1,6 @@
 """Tell whether two splits rank the same models alike, from the results that were saved on each."""
 
+import json
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -41,13 +42,7 @@ class Transfer:
     warnings: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(_with_lists(asdict(self)))
-
-
-def _with_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _with_lists(part) for name, part in value.items()}
-    return list(map(_with_lists, value)) if isinstance(value, tuple | list) else value
+        return dict(json.loads(json.dumps(asdict(self))))  # With lists for tuples.
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from soundscape_gen.corpora.soundscape_bench.targets import TARGETS
 from soundscape_gen.export.sft_windows import Sounding, choose_windows, events_in
 from soundscape_gen.formats.key import Event
 from soundscape_gen.formats.problems import ProblemLog
-from soundscape_gen.scoring.predictions.events import read_reply
+from soundscape_gen.scoring.predictions.events import read_prediction
 from soundscape_gen.scoring.predictions.files import Reply
 from tests.export.conftest import SEED
 
@@ -29,7 +29,7 @@ def said(row):
 
 def read(text):
     log = ProblemLog()
-    events = read_reply(Reply("reply", lambda: text), log)
+    events = read_prediction(Reply("reply", lambda: text), log).events
     assert not log.problems
     return events
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from itertools import permutations
 
 import numpy as np
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from soundscape_gen.scoring.matching import agreement_after_relabelling, best_matching, overlaps
+from soundscape_gen.scoring.matching import best_matching, best_total, overlaps
 
 spans = st.lists(
     st.tuples(st.integers(0, 12), st.integers(1, 8)).map(lambda s: (s[0], s[0] + s[1])), max_size=6
@@ -45,6 +46,6 @@ def test_larger_matchings_sparse_or_dense_equal_scipys(density):
 
 
 def test_relabelling_is_one_to_one():
-    assert agreement_after_relabelling(zip("aabb", "yyxx", strict=True)) == 4
-    assert agreement_after_relabelling(zip("aaab", "xxxx", strict=True)) == 3
-    assert agreement_after_relabelling(zip("aaaa", "wxyz", strict=True)) == 1
+    assert best_total(Counter(zip("aabb", "yyxx", strict=True))) == 4
+    assert best_total(Counter(zip("aaab", "xxxx", strict=True))) == 3
+    assert best_total(Counter(zip("aaaa", "wxyz", strict=True))) == 1

@@ -9,7 +9,7 @@ import pytest
 import soundscape_gen as sg
 from soundscape_gen.scoring import intervals as resampling
 from soundscape_gen.scoring import piece_tally
-from soundscape_gen.scoring.reuse import Uses, summed_by
+from soundscape_gen.scoring.intervals import Uses, summed_by
 from soundscape_gen.scoring.score import packed
 from tests.scoring_helpers import lexical_score, sound, write_jsonl, write_split
 

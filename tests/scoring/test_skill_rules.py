@@ -21,7 +21,7 @@ from soundscape_gen.formats.key import Event, answer_key
 from soundscape_gen.models.lexical import LexicalEmbedder
 from soundscape_gen.scoring.skill.captions import CaptionRanker, CaptionSample
 from soundscape_gen.scoring.skill.matching import Trial, match
-from soundscape_gen.scoring.skill.timeline import timeline
+from soundscape_gen.scoring.skill.moments import timeline
 from tests.recordings import plans
 from tests.scoring_helpers import lexical_score, sound, speech, write_jsonl, write_split
 

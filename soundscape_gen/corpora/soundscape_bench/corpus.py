@@ -23,8 +23,8 @@ from soundscape_gen.formats.problems import Findings, Problem
 from soundscape_gen.formats.records import inside
 from soundscape_gen.formats.timed_labels.events import stated_angles
 from soundscape_gen.formats.uaap import AGE_GROUPS, LOUDNESS_DB
-from soundscape_gen.scoring.classes import labelled_classes
 from soundscape_gen.scoring.predictions.stitching import stitch
+from soundscape_gen.scoring.scope import labelled_classes
 from soundscape_gen.scoring.split_scorer import SplitScorer
 from soundscape_gen.scoring.tally import sizes
 from soundscape_gen.split.audio_folder import audio_files

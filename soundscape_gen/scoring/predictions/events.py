@@ -82,10 +82,6 @@ def find_clip_replies(
     )
 
 
-def read_reply(reply: Reply, log: ProblemLog) -> list[Event]:
-    return read_prediction(reply, log).events
-
-
 def read_prediction(
     reply: Reply,
     log: ProblemLog,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from soundscape_gen.errors import InputError, Place, listing
 from soundscape_gen.formats.jsonl import MAX_JSON_BYTES, Row
 from soundscape_gen.formats.problems import ProblemLog, shown
-from soundscape_gen.formats.text import open_text, read_text
+from soundscape_gen.formats.text import open_text, read_start, read_text
 from soundscape_gen.formats.timed_labels.events import COLUMNS, is_blank, is_event
 from soundscape_gen.formats.timed_labels.reader import (
     BY_SUFFIX,
@@ -116,8 +116,7 @@ def _is_whisper(path: Path) -> bool:
 
 def _start_of(path: Path) -> str:
     try:
-        with open_text(path.open("rb")) as file:
-            return file.read(_SNIFFED_CHARS)
+        return read_start(path, _SNIFFED_CHARS)
     except OSError:  # It is reported when the reply is read.
         return ""
 
@@ -288,10 +287,8 @@ class _Finder:
             for position, number, text in positioned_lines(file):
                 where = Place(path, number)
                 if (name := self._reply_name(text, where)) is not None:
-                    yield (
-                        name,
-                        Reply(where, partial(read_reply, path, where, position, self.log), self.format),
-                    )
+                    read = partial(read_reply, path, where, position, self.log)
+                    yield name, Reply(where, read, self.format)
 
     def _document(self, path: Path) -> Iterator[tuple[str, Reply]]:
         """An object keyed by id, a list of records, or records one after another."""
@@ -320,9 +317,8 @@ class _Finder:
                 name: report_lost_letters(cell, where, self.log) if isinstance(cell, str) else cell
                 for name, cell in row.fields.items()
             }
-            if (
-                name := self._reply_name(row.fields if row.text and row.fields else content, where)
-            ) is not None:
+            name = self._reply_name(row.fields if row.text and row.fields else content, where)
+            if name is not None:
                 yield name, Reply(where, partial(self._spool.get, self._spool.put(content)), self.format)
 
     @cached_property

@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from soundscape_gen.scoring.matching import TimeSpan, overlaps
+from soundscape_gen.scoring.matching import TimeSpan, batches, merged, overlaps
 from soundscape_gen.scoring.skill.captions import CaptionPair, CaptionRanker
 from soundscape_gen.scoring.skill.moments import (
     COLLAR_S,
     Stretch,
+    Timed,
+    Timeline,
     covered_s,
     match_moments,
     overhangs,
     unbroken,
 )
 from soundscape_gen.scoring.skill.speech import speaker_scores, turn_likeness, word_scores
-from soundscape_gen.scoring.skill.timeline import Timed, Timeline
 
 # Raise it with any change that moves a score. Results of different definitions are never ranked together.
 DEFINITION = 2
@@ -27,8 +28,6 @@ _OTHER_TYPE = 0.75
 _LEAST_MATCH = 0.5
 # As a share of a match's time.
 _BRIEF = 0.2
-# Clips are taken until they hold this many events and pairs, and their captions ranked together.
-_BATCH = 8192
 _ALIGNMENTS = 3
 # So many trials show which alignment is best, wherever it makes a difference.
 _TO_CHOOSE_BY = 200
@@ -160,16 +159,8 @@ def _joined(trial: Trial, tracks: Sequence[Matching]) -> Matching:
 
 
 def _match_tracks(trials: Iterable[Trial], ranker: CaptionRanker) -> Iterator[tuple[Trial, list[Matching]]]:
-    rest = iter(trials)
-    while True:
-        batch, size = [], 0
-        for trial in rest:
-            tracks = [_track(trial, number) for number in (0, 1)]
-            batch.append((trial, tracks))
-            if (size := size + 1 + len(tracks[0].pairs) + len(tracks[1].pairs)) >= _BATCH:
-                break
-        if not batch:
-            return
+    every = ((trial, [_track(trial, 0), _track(trial, 1)]) for trial in trials)
+    for batch in batches(every, lambda one: sum(len(track.pairs) for track in one[1])):
         captions = ranker.scores(
             (true.type, true.caption, guess.caption)
             for _, tracks in batch
@@ -259,13 +250,13 @@ def _strays(
 def _unmatched(left: Mapping[Timed, list[TimeSpan]], matched: Mapping[Timed, list[Stretch]]) -> list[Stretch]:
     """Without the slivers by which the parts of a right answer overlap each other."""
     placed = {stretch.guess for stretches in matched.values() for stretch in stretches}
-    found: list[Stretch] = []
-    for guess, spans in left.items():
-        joined: list[TimeSpan] = []
-        for start_s, end_s in sorted(spans):
-            joined.append((joined.pop()[0] if joined and joined[-1][1] == start_s else start_s, end_s))
-        found += [Stretch(a, b, guess) for a, b in joined if b - a > COLLAR_S or guess not in placed]
-    return found
+    return [
+        Stretch(start_s, end_s, guess)
+        for guess, spans in left.items()
+        if spans
+        for start_s, end_s in merged(spans)
+        if end_s - start_s > COLLAR_S or guess not in placed
+    ]
 
 
 def _indices(stretches: Sequence[Stretch]) -> tuple[int, ...]:

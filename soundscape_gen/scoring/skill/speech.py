@@ -9,8 +9,7 @@ from itertools import accumulate, chain
 from rapidfuzz.distance import LCSseq
 
 from soundscape_gen.scoring.matching import TimeSpan, best_matching
-from soundscape_gen.scoring.skill.moments import Stretch
-from soundscape_gen.scoring.skill.timeline import Timed
+from soundscape_gen.scoring.skill.moments import Stretch, Timed
 
 Matched = Mapping[Timed, Sequence[Stretch]]
 
@@ -161,13 +160,9 @@ def _shares_by_speaker(stretches: Sequence[Stretch]) -> dict[Hashable, float]:
 def _rightly_named(
     labels: Mapping[Timed, Mapping[Hashable, float]], worth: Mapping[Timed, float]
 ) -> dict[Timed, float]:
-    rows: dict[Hashable, int] = {}
-    columns: dict[Hashable, int] = {}
-    weights: defaultdict[tuple[int, int], float] = defaultdict(float)
+    weights: defaultdict[tuple[str | None, Hashable], float] = defaultdict(float)
     for turn, shares in labels.items():
         for name, share in shares.items():
-            at = rows.setdefault(turn.speaker, len(rows)), columns.setdefault(name, len(columns))
-            weights[at] += worth[turn] * share
-    speakers, names = list(rows), list(columns)
-    renaming = {speakers[row]: names[column] for row, column in best_matching(weights).items()}
+            weights[turn.speaker, name] += worth[turn] * share
+    renaming = best_matching(weights)
     return {turn: shares.get(renaming.get(turn.speaker), 0.0) for turn, shares in labels.items()}

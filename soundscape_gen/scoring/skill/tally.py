@@ -10,7 +10,7 @@ from soundscape_gen.scoring.groups import Groups, GroupSums
 from soundscape_gen.scoring.intervals import Floats
 from soundscape_gen.scoring.skill.captions import CaptionRanker
 from soundscape_gen.scoring.skill.matching import Matching, Trial, corrected, match_by_chance
-from soundscape_gen.scoring.skill.timeline import Timeline, timeline
+from soundscape_gen.scoring.skill.moments import Timeline, timeline
 
 FIGURES = ("skill", "skill_own", "skill_chance")
 

@@ -38,7 +38,7 @@ def event_f1_parts(key: ByClass, predicted: ByClass) -> tuple[float, float]:
     return 2 * hits, sum(map(len, [*key.values(), *predicted.values()]))
 
 
-def _close_pairs(spans: Sequence[TimeSpan], guesses: Sequence[TimeSpan]) -> Iterator[Weights]:
+def _close_pairs(spans: Sequence[TimeSpan], guesses: Sequence[TimeSpan]) -> Iterator[Weights[int, int]]:
     """In groups that share no event, so that each matching stays small."""
     onsets_s = [onset_s for onset_s, _ in guesses]
     close: dict[tuple[int, int], float] = {}

@@ -6,9 +6,8 @@ computed here, and tested against theirs.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
-from soundscape_gen.scoring.matching import TimeSpan, best_matching
+from soundscape_gen.scoring.matching import TimeSpan, best_matching, steady_stretches
 
 # Start, end and speaker.
 Turn = tuple[float, float, str]
@@ -20,14 +19,14 @@ _KEY, _PREDICTED, _COLLAR, _SCORED = range(4)
 
 
 def diarisation_errors(
-    key: Iterable[Turn], predicted: Iterable[Turn], scored: Sequence[TimeSpan]
+    key: Sequence[Turn], predicted: Iterable[Turn], scored: Sequence[TimeSpan]
 ) -> tuple[float, float, float, float]:
     """Seconds of missed, false and confused speech, and of the key's speech. Overlap counts per speaker.
 
     Then the same for detection, in which it only counts whether anyone speaks.
     """
     stretches = list(_stretches(key, predicted, scored))
-    together: defaultdict[tuple[int, int], float] = defaultdict(float)
+    together: defaultdict[tuple[str, str], float] = defaultdict(float)
     for length_s, true, guessed in stretches:
         for speaker, turns in true.items():
             for other, other_turns in guessed.items():
@@ -43,29 +42,18 @@ def diarisation_errors(
 
 
 def _stretches(
-    key: Iterable[Turn], predicted: Iterable[Turn], scored: Sequence[TimeSpan]
-) -> Iterator[tuple[float, Counter[int], Counter[int]]]:
+    key: Sequence[Turn], predicted: Iterable[Turn], scored: Sequence[TimeSpan]
+) -> Iterator[tuple[float, Counter[str], Counter[str]]]:
     """Each scored stretch in which nothing changes: its length, and each side's open turns by speaker."""
-    changes: defaultdict[float, list[tuple[int, int, int]]] = defaultdict(list)
-    numbers: dict[str, int] = {}
-
-    def add(side: int, start_s: float, end_s: float, speaker: int) -> None:
-        changes[start_s].append((side, speaker, 1))
-        changes[end_s].append((side, speaker, -1))
-
-    for span in scored:
-        add(_SCORED, *span, 0)
+    collars = [(edge_s - COLLAR_S, edge_s + COLLAR_S) for turn in key for edge_s in turn[:2]]
+    spans = [(*span, (_SCORED, "")) for span in scored] + [(*span, (_COLLAR, "")) for span in collars]
     for side, turns in ((_KEY, key), (_PREDICTED, predicted)):
-        for start_s, end_s, speaker in turns:
-            add(side, start_s, end_s, numbers.setdefault(speaker, len(numbers)))
-            for edge_s in (start_s, end_s) if side == _KEY else ():
-                add(_COLLAR, edge_s - COLLAR_S, edge_s + COLLAR_S, 0)
-
-    active: list[Counter[int]] = [Counter() for _ in range(4)]
-    for time_s, next_s in pairwise(sorted(changes)):
-        for side, number, step in changes[time_s]:
-            active[side][number] += step
-        active = [+counts for counts in active]
+        spans += [(start_s, end_s, (side, speaker)) for start_s, end_s, speaker in turns]
+    for length_s, active in steady_stretches(spans):
         # Silence counts for nothing, and where a recording's length is unknown, the last one has no end.
-        if active[_SCORED] and not active[_COLLAR] and (active[_KEY] or active[_PREDICTED]):
-            yield next_s - time_s, active[_KEY].copy(), active[_PREDICTED].copy()
+        if active[_SCORED, ""] and not active[_COLLAR, ""] and len(active) > 1:
+            true, guessed = (
+                Counter({speaker: count for (side, speaker), count in active.items() if side == wanted})
+                for wanted in (_KEY, _PREDICTED)
+            )
+            yield length_s, true, guessed

@@ -3,15 +3,15 @@
 They follow DCASE 2024's task 3 without its distances, and DCASE 2025's where azimuths are folded.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from soundscape_gen.formats.timed_labels.seld import Source
 from soundscape_gen.scoring.intervals import Floats
+from soundscape_gen.scoring.matching import steady_stretches
 
 TOLERANCE_DEG = 20
 
@@ -52,16 +52,12 @@ def located(key: Sequence[Source], predicted: Sequence[Source], is_folded: bool)
 
 def _stretches(sources: Sequence[Source]) -> Iterator[tuple[int, list[int]]]:
     """For each class, each number of frames in which the same sources sound, and those sources."""
-    changes: dict[str, dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
+    by_class = defaultdict(list)
     for number, source in enumerate(sources):
         for frames in source.frames:
-            changes[source.name][frames.start][number] += 1
-            changes[source.name][frames.stop][number] -= 1
-    for at in changes.values():
-        active: Counter[int] = Counter()
-        for first, following in pairwise(sorted(at)):
-            active += at[first]
-            yield following - first, sorted(active)
+            by_class[source.name].append((frames.start, frames.stop, number))
+    for spans in by_class.values():
+        yield from ((int(frames), sorted(active)) for frames, active in steady_stretches(spans))
 
 
 def _paired(apart: Floats) -> Floats:

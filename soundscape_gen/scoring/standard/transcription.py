@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from soundscape_gen.scoring.matching import TimeSpan, Weights, best_matching, word_errors
+from soundscape_gen.scoring.matching import TimeSpan, Weights, best_total, word_errors
 
 COLLAR_S = 5.0
 
@@ -33,11 +33,8 @@ def speaker_word_errors(key: Iterable[Utterance], predicted: Iterable[Utterance]
     true, guessed = _speakers(key), _speakers(predicted)
     key_words = sum(len(speaker.words) for speaker in true)
     unpaired = key_words + sum(len(speaker.words) for speaker in guessed)
-    untimed, timed = (
-        unpaired - int(sum(saved[pair] for pair in best_matching(saved).items()))
-        for saved in (_savings(true, guessed), _timed_savings(true, guessed))
-    )
-    return untimed, timed, key_words
+    untimed, timed = best_total(_savings(true, guessed)), best_total(_timed_savings(true, guessed))
+    return unpaired - int(untimed), unpaired - int(timed), key_words
 
 
 def _speakers(utterances: Iterable[Utterance]) -> list[_Speaker]:
@@ -53,7 +50,7 @@ def _speakers(utterances: Iterable[Utterance]) -> list[_Speaker]:
     return list(speakers.values())
 
 
-def _savings(true: Sequence[_Speaker], guessed: Sequence[_Speaker]) -> Weights:
+def _savings(true: Sequence[_Speaker], guessed: Sequence[_Speaker]) -> Weights[int, int]:
     """How many errors each pair saves, against leaving both speakers unpaired."""
     # With a character for each word, the distance needn't hash a speaker's words again for each pair.
     counts = Counter(word for speaker in true for word in speaker.words)
@@ -69,7 +66,7 @@ def _savings(true: Sequence[_Speaker], guessed: Sequence[_Speaker]) -> Weights:
     }
 
 
-def _timed_savings(true: Sequence[_Speaker], guessed: Sequence[_Speaker]) -> Weights:
+def _timed_savings(true: Sequence[_Speaker], guessed: Sequence[_Speaker]) -> Weights[int, int]:
     """Two words may be aligned if the guess's middle is within the collar of the true word.
 
     Against a deletion and an insertion, that saves two errors if they are equal, and otherwise one.

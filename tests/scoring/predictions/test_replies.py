@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from soundscape_gen.formats.problems import ProblemLog
-from soundscape_gen.scoring.predictions.events import read_reply
+from soundscape_gen.scoring.predictions.events import read_prediction
 from soundscape_gen.scoring.predictions.files import Reply
 from soundscape_gen.scoring.predictions.records import MAX_REPLY_BYTES
 from soundscape_gen.scoring.predictions.reply_text import MAX_EVENTS
@@ -20,7 +20,7 @@ FIRST, SECOND = map(json.dumps, EVENTS)
 
 def read(reply):
     log = ProblemLog()
-    return [event.to_dict() for event in read_reply(Reply("file", lambda: reply), log)], log
+    return [event.to_dict() for event in read_prediction(Reply("file", lambda: reply), log).events], log
 
 
 @pytest.mark.parametrize(
