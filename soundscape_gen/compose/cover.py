@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from functools import lru_cache
 
 from soundscape_gen.audio.bands import colour_shares
 from soundscape_gen.audio.loudness import decibels, mean_square
@@ -22,27 +21,39 @@ _MOST_FLOOR = 0.3
 
 def covering(noise: Noise, events: Sequence[Placed], min_snr_db: float, sample_rate: int) -> Noise:
     """Where it can't rise to every floor, the bands that need least come first."""
-    floors, quietest_db = [], math.inf
+    floors, quietest = [], math.inf
     for event in events:
-        excerpt, gain_db = event.excerpt, event.excerpt.gain_db(event.level_db)
+        excerpt, gain = event.excerpt, 10 ** (event.excerpt.gain_db(event.level_db) / 10)
         own = excerpt.sums.item(excerpt.frames) / excerpt.frames
-        quietest_db = min(quietest_db, decibels(own) + gain_db)
-        floor = 10 ** (np.array(excerpt.piece.info.floor_db) / 10)
-        if not event.bed and 0 < floor.sum() < _MOST_FLOOR * own:
-            floors.append(floor * 10 ** ((gain_db + _OVER_FLOOR_DB) / 10))
-    if not floors:
+        quietest = min(quietest, own * gain)
+        floor = _energies(excerpt.piece.info.floor_db)
+        if not event.bed and 0 < sum(floor) < _MOST_FLOOR * own:
+            floors.append([band * gain for band in floor])
+    level = mean_square(REFERENCE_LUFS + noise.level_db)
+    spare = quietest * 10 ** (-(_UNDER_EVENTS_DB + max(0, min_snr_db)) / 10) - level
+    if not floors or spare <= 0:
         return noise
-    drawn = mean_square(REFERENCE_LUFS + noise.level_db) * colour_shares(noise.colour, sample_rate)
-    spare = 10 ** ((quietest_db - _UNDER_EVENTS_DB - max(0, min_snr_db)) / 10) - drawn.sum()
-    if spare <= 0:
-        return noise
-    lacking = np.maximum(np.max(floors, axis=0) - drawn, 0)
-    # The most that any band gets: an equal share of what the less needy ones leave.
-    needs = np.sort(lacking)
-    most = ((spare - (needs.cumsum() - needs)) / np.arange(len(needs), 0, -1)).max()
-    bands = drawn + np.minimum(lacking, most)
+    # In lists, since for a dozen bands each call of numpy costs more than its arithmetic.
+    drawn, over = (level * colour_shares(noise.colour, sample_rate)).tolist(), 10 ** (_OVER_FLOOR_DB / 10)
+    highest = map(max, zip(*floors, strict=True))
+    lacking = [max(0, over * floor - band) for floor, band in zip(highest, drawn, strict=True)]
+    added = _shared_out(spare, lacking)
     return replace(
         noise,
-        level_db=round(noise.level_db + decibels(bands.sum() / drawn.sum()), 2),
-        raised_db=tuple((10 * np.log10(bands / drawn)).round(1).tolist()),
+        level_db=round(noise.level_db + decibels(1 + sum(added) / level), 2),
+        raised_db=tuple(round(decibels(1 + more / band), 1) for more, band in zip(added, drawn, strict=True)),
     )
+
+
+@lru_cache(maxsize=4096)
+def _energies(levels_db: tuple[int, ...]) -> tuple[float, ...]:
+    return tuple(10 ** (level_db / 10) for level_db in levels_db)
+
+
+def _shared_out(spare: float, needs: list[float]) -> list[float]:
+    """Each gets its need, or else an equal share of what the less needy ones leave."""
+    for done, need in enumerate(sorted(needs)):
+        if need > (share := spare / (len(needs) - done)):
+            return [min(one, share) for one in needs]
+        spare -= need
+    return needs

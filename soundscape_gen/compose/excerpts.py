@@ -1,5 +1,6 @@
 """Which part of a piece plays: how a sound is cut, and how a bed is looped, faded and ducked."""
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -130,39 +131,49 @@ def contoured(
 def _is_uneventful(piece: PoolPiece) -> bool:
     """Whether its caption holds of any part of it. Four knocks, or two wails of a siren, are steady too."""
     activity, caption = piece.info.activity, piece.info.labels["description"]
-    return bool(activity and activity.steady and not _COURSE.search(caption) and _is_unbroken(piece.plain))
+    if not (activity and activity.steady and len(piece.plain) >= _SECOND):
+        return False
+    return not _COURSE.search(caption) and _is_unbroken(_tenths(piece.plain))
 
 
-def _is_unbroken(plain: Envelope) -> bool:
-    """Whether nearly every tenth of a second is about as loud as the loudest."""
-    tenths = np.sort(plain[: len(plain) // 10 * 10].reshape(-1, 10).sum(axis=1))
-    return len(plain) >= _SECOND and bool(tenths[len(tenths) // 10] > _UNBROKEN * tenths[-1])
+def _tenths(plain: Envelope) -> list[float]:
+    """The energy of each whole tenth of a second."""
+    return list(np.add.reduce(plain[: len(plain) // 10 * 10].reshape(-1, 10), axis=1).tolist())
+
+
+def _is_unbroken(tenths: list[float]) -> bool:
+    """Whether nearly each is about as loud as the loudest."""
+    return sorted(tenths)[len(tenths) // 10] > _UNBROKEN * max(tenths)
 
 
 def _is_cut_off(inward: Envelope, *, is_start: bool) -> bool:
     """Given the frames from one edge on: whether a lasting sound is in full swing there."""
-    if len(inward) < 2 * _SECOND or not _is_unbroken(inward[:_SECOND]):
+    if len(inward) < 2 * _SECOND or not _is_unbroken(tenths := _tenths(inward[:_SECOND])):
         return False
-    edge, further = inward[:10].mean(), inward[_SECOND // 2 : _SECOND].mean()
+    edge, further = tenths[0], sum(tenths[5:]) / 5
     # A start that is far louder than what follows is the attack of a bang or a bell.
-    return bool(edge > further / 8 and not (is_start and edge > further * 4))
+    return edge > further / 8 and not (is_start and edge > further * 4)
 
 
 def _faded(recipe: Recipe, excerpt: Excerpt, fades: tuple[int, int]) -> Excerpt:
     """A fade starts at a level that is still audible, so that the event's bounds stay those of its sound."""
     frames, plain = excerpt.frames, excerpt.piece.plain[excerpt.offset :][: excerpt.frames]
-    faintest = plain.max() * 10 ** ((_FADE_FLOOR_DB - _threshold_db(recipe, excerpt.piece)) / 10)
-    points, weighted = dict(excerpt.shape), excerpt.weighted.copy()
+    points, ramps = dict(excerpt.shape), []
     for fade, edge, step in zip(fades, (0, frames), (1, -1), strict=True):
         fade, inward = min(fade, frames // 3), plain[::step]
         # An edge has a point already if it was cut here.
-        is_abrupt = edge in points or _is_cut_off(inward, is_start=not edge)
-        if fade > 1 and is_abrupt and (heard := inward[:2].max()) > faintest:
-            floor = round(float(np.sqrt(faintest / heard)), 4)
+        if fade <= 1 or not (edge in points or _is_cut_off(inward, is_start=not edge)):
+            continue
+        faintest = float(plain.max()) * 10 ** ((_FADE_FLOOR_DB - _threshold_db(recipe, excerpt.piece)) / 10)
+        if (heard := max(inward[:2].tolist())) > faintest:
+            floor = round(math.sqrt(faintest / heard), 4)
             points |= {edge: 0.0, edge + step * _CUT_FADE: floor, edge + step * fade: 1.0}
-            weighted[::step][:fade] *= np.square(floor + (1 - floor) * np.arange(fade) / (fade - _CUT_FADE))
-    if points == dict(excerpt.shape):
+            ramps.append((step, floor + np.arange(fade) * ((1 - floor) / (fade - _CUT_FADE))))
+    if not ramps:
         return excerpt
+    weighted = excerpt.weighted.copy()
+    for step, ramp in ramps:
+        weighted[::step][: len(ramp)] *= ramp * ramp
     shape, lufs = tuple(sorted(points.items())), scalable_loudness_lufs(weighted)
     return replace(excerpt, weighted=weighted, sums=running_sum(weighted), lufs=lufs, shape=shape)
 

@@ -126,7 +126,7 @@ def _events(
                 segments=tuple(
                     [key_times(start + first * size, start + end * size, rate) for first, end in spans]
                 ),
-                words=shifted(info.words, start / rate, digits=3),
+                words=info.words and shifted(info.words, start / rate, digits=3),
                 words_from=info.words_from,
                 distance_m=acoustics.distance_m(one.speaker, one.sound, one.position),
                 azimuth=azimuth,
