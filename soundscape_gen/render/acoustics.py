@@ -139,18 +139,24 @@ def noise_samples(plan: Plan, start: int, stop: int, *, weighted: bool = False) 
         taps = _taps(noise.colour, rate, telephone)
         taps = taps * np.float32(np.sqrt(level / energy(k_weighted(taps, rate))))
         return convolved(white_noise(noise.seed, start, stop + _TAPS - 1), taps, "valid")
+    if len(noise.raised_db) not in (0, len(band_starts_hz(rate))):
+        raise SoundscapeError(
+            f"{plan.clip_id}: its plan's noise.raised_db doesn't have a value for each band."
+        )
     if noise.raised_db:
         loops = [_raised_loop(noise, rate, telephone, size)[int(weighted)] for size in _RAISED_LOOP_SAMPLES]
     else:
         loops = [_loop(noise.colour, rate, telephone, size)[weighted] for size in _LOOP_SAMPLES]
     samples = np.empty(stop - start, np.float32)
-    done = 0
+    (one, other), done = loops, 0
     # Up to the next end of either loop, so that each sample is written while it is in the CPU's cache.
     while done < len(samples):
-        one, other = (loop[(noise.seed + start + done) % len(loop) :] for loop in loops)
-        part = samples[done : done + min(len(one), len(other))]
-        np.add(one[: len(part)], other[: len(part)], out=part)
-        part *= np.float32(np.sqrt(level / 2))
+        at = noise.seed + start + done
+        first, second = one[at % len(one) :], other[at % len(other) :]
+        part = samples[done : done + min(len(first), len(second))]
+        np.add(first[: len(part)], second[: len(part)], out=part)
+        if not noise.raised_db:
+            part *= np.float32(np.sqrt(level / 2))
         done += len(part)
     return samples
 
@@ -160,10 +166,6 @@ def noise_treble(plan: Plan) -> tuple[float, float]:
     if not (plan.acoustics and (noise := plan.acoustics.noise) and noise.raised_db):
         return 0, 0
     rate = plan.sample_rate
-    if len(noise.raised_db) != len(band_starts_hz(rate)):
-        raise SoundscapeError(
-            f"{plan.clip_id}: its plan's noise.raised_db doesn't have a value for each band."
-        )
     bands = colour_shares(noise.colour, rate) * 10 ** (np.array(noise.raised_db) / 10)
     share = bands[-1] / bands.sum() * 0.05 * rate / (rate / 2 - band_starts_hz(rate)[-1])
     return float(share), mean_square(REFERENCE_LUFS + noise.level_db) * plan.samples
@@ -181,25 +183,32 @@ def _taps(colour: str, sample_rate: int, telephone: bool) -> Samples:
 
 @lru_cache(maxsize=2)
 def _raised_loop(noise: Noise, sample_rate: int, telephone: bool, size: int) -> Samples:
-    """As `_loop`. It reaches the top of the band, which would otherwise open only under events."""
-    spectrum, bands = _coloured_spectrum(noise.colour, sample_rate, telephone, size)
-    known = np.arange(len(noise.raised_db))
-    spectrum = spectrum * np.interp(bands, known, 10 ** (np.array(noise.raised_db) / 20)).astype(np.float32)
-    loops = np.fft.irfft([spectrum, spectrum * k_gains(sample_rate, size)], size, norm="ortho")
-    return np.asarray(loops * np.sqrt(size / energy(loops[1])), np.float32)
+    """As `_loop`, but with half of the noise's energy.
+
+    It reaches the top of the band, which would otherwise open only under events.
+    """
+    bands, products = _band_loops(noise.colour, sample_rate, telephone, size)
+    gains = 10 ** (np.array(noise.raised_db) / 20)
+    gains *= np.sqrt(mean_square(REFERENCE_LUFS + noise.level_db) / 2 / (gains @ products @ gains))
+    return np.asarray(np.einsum("b,bks->ks", gains.astype(np.float32), bands))
 
 
 @lru_cache(maxsize=8)
-def _coloured_spectrum(
-    colour: str, sample_rate: int, telephone: bool, size: int
-) -> tuple[np.ndarray, Samples]:
-    """That of a loop; and each bin's place among the bands, which is a whole number in a band's middle."""
+def _band_loops(colour: str, sample_rate: int, telephone: bool, size: int) -> tuple[Samples, np.ndarray]:
+    """A loop's part in each band, plain and K-weighted; and the mean product of each two weighted parts.
+
+    A band fades out toward the middles of its neighbours, so any gains give a smooth spectrum. Adding the
+    parts up for each clip takes a fifth of the time that transforming its own spectrum would.
+    """
     hertz, starts = np.fft.rfftfreq(size, 1 / sample_rate), band_starts_hz(sample_rate)
     white = white_noise(size, 0, size)
     white = on_the_line(np.tile(white, 2), sample_rate)[size:] if telephone else white
     spectrum = np.fft.rfft(white) * colour_amplitudes(colour, hertz) * (hertz > 0)
-    bands = np.interp(hertz, [*starts, sample_rate / 2], np.arange(len(starts) + 1) - 0.5)
-    return spectrum.astype(np.complex64), bands
+    spectra = np.array([spectrum, spectrum * k_gains(sample_rate, size)], np.complex64)
+    middles = (starts + np.append(starts[1:], sample_rate / 2)) / 2
+    shares = (np.interp(hertz, middles, alone).astype(np.float32) for alone in np.eye(len(starts)))
+    bands = np.array([np.fft.irfft(spectra * share, size) for share in shares], np.float32)
+    return bands, np.einsum("as,bs->ab", bands[:, 1], bands[:, 1]).astype(np.float64) / size
 
 
 @lru_cache(maxsize=8)
