@@ -1,6 +1,7 @@
 """Float32 to mp3, wav or flac, block by block."""
 
 import io
+import math
 import struct
 import wave
 from collections.abc import Callable, Iterable
@@ -86,10 +87,12 @@ class _DeferredWrites:
 
 def _pcm_16(block: Samples) -> NDArray[np.int16]:
     pcm = np.empty(block.shape, np.int16)
+    may_clip = _checked_peak(block) > 32767 / 32768
     for start in range(0, len(block), _CACHED_SAMPLES):
         for samples, out in zip(each_channel(block), each_channel(pcm), strict=True):
-            scaled = _finite(samples[start : start + _CACHED_SAMPLES]) * 32768
-            out[start : start + _CACHED_SAMPLES] = np.rint(scaled, out=scaled).clip(-32768, 32767, out=scaled)
+            scaled = samples[start : start + _CACHED_SAMPLES] * np.float32(32768)
+            np.rint(scaled, out=scaled)
+            out[start : start + _CACHED_SAMPLES] = scaled.clip(-32768, 32767) if may_clip else scaled
     return pcm
 
 
@@ -110,7 +113,8 @@ def encode_mp3(
         stream.codec_context.format = av.AudioFormat("fltp")
         position = 0
         for block in blocks:
-            planes = np.ascontiguousarray(np.atleast_2d(_finite(block).T))
+            _checked_peak(block)
+            planes = np.ascontiguousarray(np.atleast_2d(block.T))
             frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
             frame.sample_rate = sample_rate
             frame.pts = position
@@ -190,8 +194,9 @@ def _mp3_gain(sample_rate: int, bitrate_kbps: int, channels: int) -> float:
     return round(float((heard * tone).sum() / (tone * tone).sum()), 2)
 
 
-def _finite(block: Samples) -> Samples:
+def _checked_peak(block: Samples) -> float:
+    peak = max(float(block.max(initial=0)), -float(block.min(initial=0)))
     # LAME aborts the whole process on a NaN.
-    if not np.isfinite(block.sum()):
+    if not math.isfinite(peak):
         raise BadAudioError("not finite", "the mix holds NaN or infinite samples")
-    return block
+    return peak

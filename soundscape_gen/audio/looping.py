@@ -14,6 +14,8 @@ def looped(values: NDArray[Any], start: int, count: int, crossfade: int, *, powe
     `power` is 1 for samples and 2 for energies.
     """
     period = len(values) - crossfade
+    if start + count <= period:
+        return values[start : start + count].astype(np.float32)
     result = np.empty(count, np.float32)
     done = 0
     while done < count:

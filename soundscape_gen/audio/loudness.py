@@ -239,7 +239,7 @@ def _gated_mean(blocks: Envelope, absolute_gate: float, relative_gate: float = _
 ROW = 64
 _ROWS_AT_ONCE = 1 << 13
 # Stretches of this length that hold no high sample are passed over.
-_SEARCH_SAMPLES = 1 << 14
+_SEARCH_SAMPLES = 64 * ROW
 
 
 def true_peak_db(samples: Samples) -> float:
@@ -257,18 +257,20 @@ def true_peaks(samples: Samples) -> Samples:
     highest = [np.maximum(np.maximum.reduceat(c, starts), -np.minimum.reduceat(c, starts)) for c in channels]
     if least := 0.6 * float(np.max(highest, initial=0)):
         for channel, own in zip(channels, highest, strict=True):
-            _raise_to_true_peaks(peaks, channel, starts[own >= least].tolist(), least)
+            rows = np.flatnonzero((own >= least).repeat(_SEARCH_SAMPLES // ROW)[: len(peaks)])
+            wanted = np.zeros(len(peaks), bool)
+            wanted[rows] = (np.abs(_rows(channel, rows)) >= least).any(axis=1)
+            _raise_to_true_peaks(peaks, channel, wanted)
     return peaks
 
 
-def _raise_to_true_peaks(peaks: Samples, samples: Samples, starts: list[int], least: float) -> None:
-    """In the rows of one channel that hold a sample of `least`. They lie in the stretches from `starts`."""
-    wanted = np.zeros(len(peaks), bool)
-    for start in starts:
-        size = np.abs(samples[start : start + _SEARCH_SAMPLES])
-        wanted[(start + np.flatnonzero(size >= least)) // ROW] = True
+def _raise_to_true_peaks(peaks: Samples, samples: Samples, wanted: NDArray[np.bool_]) -> None:
+    """In the wanted rows of one channel."""
     # The resampler needs each wanted row's neighbours; where those are spliced, its output is ignored.
-    kept = np.flatnonzero(np.convolve(wanted, [1, 1, 1])[1:-1])
+    near = wanted.copy()
+    near[1:] |= wanted[:-1]
+    near[:-1] |= wanted[1:]
+    kept = np.flatnonzero(near)
     for start in range(0, len(kept), _ROWS_AT_ONCE):
         first = max(0, start - 1)
         chosen = kept[first : start + _ROWS_AT_ONCE + 1]
@@ -284,4 +286,4 @@ def _rows(samples: Samples, numbers: NDArray[np.intp]) -> Samples:
     """`in_frames(samples, ROW)[numbers]`, for numbers in order, without a copy of all samples."""
     whole = len(samples) // ROW
     rows = samples[: whole * ROW].reshape(-1, ROW)[numbers[numbers < whole]]
-    return np.vstack([rows, in_frames(samples[whole * ROW :], ROW)]) if numbers[-1] == whole else rows
+    return np.vstack([rows, in_frames(samples[whole * ROW :], ROW)]) if len(rows) < len(numbers) else rows

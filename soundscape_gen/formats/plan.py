@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, pairwise
 from typing import Annotated, Any, Literal
 
@@ -60,6 +60,7 @@ class Derivation:
     aligned: bool = optional(False)
 
 
+@lru_cache(maxsize=4096)
 def piece_key(checksum: str, derivation: Derivation | None) -> str:
     """A piece's name in the store. It covers all that decides the samples."""
     if derivation is None:

@@ -33,6 +33,8 @@ _VERSION = 2
 # Version 1 has no digest.
 _DIGEST_BYTES = {1: 0, 2: 8}
 _MOST_REMEMBERED = 20_000
+# A smaller file is quicker to read than to map.
+_LEAST_MAPPED_BYTES = 1 << 18
 
 # Digests of version 1 files that passed their slow check, and that a read-only cache keeps as they are.
 _consistent: set[bytes] = set()
@@ -43,7 +45,7 @@ class StoredPiece:
     measures: Measures
     # Two rows: the plain energy of each frame, and the K-weighted.
     envelopes: Envelope
-    # Memory-mapped, with the highest sample at full scale.
+    # Read-only, with the highest sample at full scale.
     samples: NDArray[np.int16]
 
     def floats(self) -> Samples:
@@ -148,7 +150,8 @@ class Store:
                 status = os.fstat(file.fileno())
                 if status.st_size < _HEADER.size:
                     return None
-                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                is_small = status.st_size < _LEAST_MAPPED_BYTES
+                data = file.read() if is_small else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         except FileNotFoundError:
             return None
         version, *values = _HEADER.unpack_from(data)
