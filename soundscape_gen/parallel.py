@@ -39,6 +39,13 @@ def progress_bar(total: int | None, what: str, unit: str, shown: bool) -> Any:
     return _Bar(total=total, desc=what, unit=unit, disable=None if shown else True)
 
 
+def with_progress(
+    items: Iterable[Task], what: str, unit: str, shown: bool, total: int | None = None
+) -> Iterator[Task]:
+    """A `progress_bar` that counts the items as they are used. A collection needs no `total`."""
+    return iter(_Bar(items, total=total, desc=what, unit=unit, disable=None if shown else True))
+
+
 class Workers:
     """Processes that start when first needed. With a count of 1, the work is done in this process."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_changes import Change, key_changes
-from soundscape_gen.parallel import progress_bar
+from soundscape_gen.parallel import with_progress
 from soundscape_gen.split.reader import SplitReader
 
 
@@ -36,20 +36,17 @@ def diff(
     found = SplitDiff(
         added=[clip for clip in new if clip not in old], removed=[clip for clip in old if clip not in new]
     )
-    shared = [clip for clip in new if clip in old]
-    with progress_bar(len(shared), "diff", " clips", progress) as bar:
-        for clip in shared:
-            if changes := key_changes(clip, _as_json(old[clip]), _as_json(new[clip])):
-                found.key_changed.append(clip)
-                found.changes.extend(changes)
-            sides = (first.location, old[clip].audio_name), (second.location, new[clip].audio_name)
-            if not all(location.has(name) for location, name in sides):
-                found.audio_missing.append(clip)
-            elif len({location.read_audio_file(name) for location, name in sides}) > 1:
-                found.audio_changed.append(clip)
-            else:
-                found.predictions_valid.append(clip)
-            bar.update()
+    for clip in with_progress([clip for clip in new if clip in old], "diff", " clips", progress):
+        if changes := key_changes(clip, _as_json(old[clip]), _as_json(new[clip])):
+            found.key_changed.append(clip)
+            found.changes.extend(changes)
+        sides = (first.location, old[clip].audio_name), (second.location, new[clip].audio_name)
+        if not all(location.has(name) for location, name in sides):
+            found.audio_missing.append(clip)
+        elif len({location.read_audio_file(name) for location, name in sides}) > 1:
+            found.audio_changed.append(clip)
+        else:
+            found.predictions_valid.append(clip)
     return found
 
 

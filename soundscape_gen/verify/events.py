@@ -23,7 +23,7 @@ from soundscape_gen.audio.loudness import (
     without_treble,
 )
 from soundscape_gen.audio.reference_loudness import ReferenceMeter
-from soundscape_gen.audio.sound import Samples
+from soundscape_gen.audio.sound import Samples, audio_shape
 from soundscape_gen.formats.plan import REFERENCE_LUFS, Measured, Plan, PlanEvent
 from soundscape_gen.pool.store import Store
 from soundscape_gen.render.meter import LEVEL_TOLERANCE_DB, SHARE_TOLERANCE, snr_db
@@ -204,11 +204,6 @@ def check_events(expected: Iterable[Expected], plan: Plan, measured: Measured) -
                     yield check, f"{describe(number, event, plan)} {fault}"
 
 
-def _edge_threshold_db(event: PlanEvent, plan: Plan) -> float:
-    """The ends of a piece of format 2 are faded."""
-    return event.derivation.threshold_db + 8 if event.derivation else plan.threshold_db + 1
-
-
 def _under(event: PlanEvent, samples: Samples, block: Expected) -> Samples:
     """Of a block's samples, those within the event's bounds."""
     return samples[max(0, event.start_sample - block.start) : event.end_sample - block.start]
@@ -253,7 +248,9 @@ class _EventCheck:
         yield from (("segments", fault) for fault in audio_faults(event, plan, frames, self._treble.frames()))
         # Times from its source outrank what can be heard.
         if not (event.derivation and (event.derivation.span or event.derivation.aligned)):
-            first, end = audible_bounds(frames, _edge_threshold_db(event, plan))
+            # The ends of a piece of format 2 are faded.
+            threshold_db = event.derivation.threshold_db + 8 if event.derivation else plan.threshold_db + 1
+            first, end = audible_bounds(frames, threshold_db)
             if max(first, len(frames) - end) > _EDGE_TOLERANCE_FRAMES:
                 yield "events", f"is audible only from {first / 100:g} to {end / 100:g} s after its start"
 
@@ -281,8 +278,7 @@ def stem_blocks(folder: Path, stems: dict[str, list[int]], plan: Plan) -> Iterat
     noise = [name for name, numbers in stems.items() if not numbers]
     bounds, with_tails = Spans(plan), Spans(plan, after=plan.tail_samples)
     for start, stop in block_ranges(plan):
-        shape = (stop - start, plan.channel_count) if plan.channel_count > 1 else (stop - start,)
-        mix, events = np.zeros(shape, np.float32), {}
+        mix, events = np.zeros(audio_shape(stop - start, plan.channel_count), np.float32), {}
         spans = bounds.within(start, stop)
         for name in dict.fromkeys([*(stem_of[number] for number in with_tails.within(start, stop)), *noise]):
             with open_file(folder, name) as file:

@@ -1,7 +1,6 @@
 """The decoded clip against what its plan says of it, with meters other than those of rendering."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,20 +17,11 @@ _CONTOUR_TOLERANCE_DB = 3
 _SMEAR_SAMPLES = 3 * 576
 
 
-@dataclass(frozen=True)
-class Signal:
-    over_target_lu: float
-    peak_db: float
-    # The K-weighted energy of each frame.
-    weighted: Envelope
-    # The energy of each frame, with the times of the events silenced.
-    unexplained: Envelope
-
-
-def measure_signal(heard: Iterable[Samples], plan: Plan) -> Signal:
+def check_signal(heard: Iterable[Samples], plan: Plan, measured: Measured) -> Findings:
     rate = plan.sample_rate
     loudness, weigh = ReferenceMeter(rate), StreamingFilter(k_weighted, rate)
     peak = PeakMeter(plan.channel_count)
+    # The energy of each frame: K-weighted, and with the times of the events silenced.
     weighted, unexplained = EnvelopeMeter(frame_samples(rate)), EnvelopeMeter(frame_samples(rate))
     spans = Spans(plan, _SMEAR_SAMPLES, plan.tail_samples + _SMEAR_SAMPLES)
     for (start, stop), block in zip(block_ranges(plan), heard, strict=True):
@@ -42,19 +32,15 @@ def measure_signal(heard: Iterable[Samples], plan: Plan) -> Signal:
         for span in spans.within(start, stop).values():
             rest[span] = 0
         unexplained.add(rest)
-    return Signal(
-        loudness.error_db(plan.target_lufs), peak.peak_db(), weighted.frames(), unexplained.frames()
-    )
-
-
-def check_signal(signal: Signal, plan: Plan, measured: Measured) -> Findings:
-    lufs, peak_db = plan.target_lufs + signal.over_target_lu, signal.peak_db
+    lufs, peak_db = plan.target_lufs + loudness.error_db(plan.target_lufs), peak.peak_db()
     if peak_db > plan.peak_limit_db:
         yield "peak", f"its true peak is {peak_db:.2f} dB, over the limit of {plan.peak_limit_db:g}"
     if misses_loudness(plan, measured, lufs, peak_db):
         yield "loudness", f"it measures {lufs:.2f} LUFS, and the target is {plan.target_lufs:g}"
-    yield from _check_contour(signal.weighted, plan, measured)
-    yield from _check_silence(signal.unexplained, plan)
+    yield from _check_contour(weighted.frames(), plan, measured)
+    frames = unexplained.frames()
+    if not plan.has_noise and frames.max() > 10 ** ((plan.target_lufs - 35) / 10):
+        yield "events", f"it has a sound at {int(frames.argmax()) / 100:g} s, where its key has no event"
 
 
 def _check_contour(weighted: Envelope, plan: Plan, measured: Measured) -> Findings:
@@ -73,11 +59,3 @@ def _check_contour(weighted: Envelope, plan: Plan, measured: Measured) -> Findin
             "audio",
             f"it isn't its plan's audio: second {second} is at {found[second]} dB, not {planned[second]}",
         )
-
-
-def _check_silence(frames: Envelope, plan: Plan) -> Findings:
-    """Where the key has no event, there is nothing to hear."""
-    if plan.has_noise:
-        return
-    if frames.max() > 10 ** ((plan.target_lufs - 35) / 10):
-        yield "events", f"it has a sound at {int(frames.argmax()) / 100:g} s, where its key has no event"

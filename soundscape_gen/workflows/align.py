@@ -11,7 +11,7 @@ from soundscape_gen.formats.plan import Plan, PlanEvent, piece_key
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.word_times import Words, in_parts, shifted
 from soundscape_gen.models.aligner import DEFAULT_ALIGNER
-from soundscape_gen.parallel import progress_bar
+from soundscape_gen.parallel import with_progress
 from soundscape_gen.pool.model_results import ALIGNMENTS, CachedAligner, alignment_key, fits, words_in_use
 from soundscape_gen.pool.stretch import stretched_words
 from soundscape_gen.sources.memory import Pieces
@@ -59,23 +59,21 @@ def align_pool(
     speech = [info for info in pool.infos() if info.layer == "speech"]
     wanted = [info for info in speech if not info.words]
     aligner, aligned, skipped = CachedAligner(pool.store, name), [], Counter[str]()
-    with progress_bar(len(wanted), "word times", " pieces", progress) as bar:
-        for info in wanted:
-            text = info.labels.get("transcription")
-            ALIGNMENTS.discard_if_damaged(pool.recipe_name, key := alignment_key(info.stored_as, text))
-            if not text:
-                skipped["no transcription"] += 1
-            # An English model would spell Spanish too, and be sure of itself.
-            elif info.labels.get("language", language) != language:
-                skipped["another language"] += 1
-            elif (alignment := aligner.align(info.stored_as, text)) is None:
-                skipped["digits, signs or letters that the model can't spell"] += 1
-            elif not fits(alignment):
-                skipped["the model hears other words"] += 1
-            else:
-                ALIGNMENTS.use(pool.recipe_name, key, name, alignment.words)
-                aligned.append(info.stored_as)
-            bar.update()
+    for info in with_progress(wanted, "word times", " pieces", progress):
+        text = info.labels.get("transcription")
+        ALIGNMENTS.discard_if_damaged(pool.recipe_name, key := alignment_key(info.stored_as, text))
+        if not text:
+            skipped["no transcription"] += 1
+        # An English model would spell Spanish too, and be sure of itself.
+        elif info.labels.get("language", language) != language:
+            skipped["another language"] += 1
+        elif (alignment := aligner.align(info.stored_as, text)) is None:
+            skipped["digits, signs or letters that the model can't spell"] += 1
+        elif not fits(alignment):
+            skipped["the model hears other words"] += 1
+        else:
+            ALIGNMENTS.use(pool.recipe_name, key, name, alignment.words)
+            aligned.append(info.stored_as)
     new = sum(stored_as in aligner.measured for stored_as in aligned)
     return Aligned(new, len(aligned) - new, len(speech) - len(wanted), dict(skipped))
 

@@ -13,7 +13,7 @@ from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.uaap import UNLABELLED_LAYERS
 from soundscape_gen.models.aligner import DEFAULT_ALIGNER
 from soundscape_gen.models.whisper import DEFAULT_RECOGNISER
-from soundscape_gen.parallel import progress_bar
+from soundscape_gen.parallel import progress_bar, with_progress
 from soundscape_gen.pool.audit import PIECE_CHECKS, Finding, Listener, duplicates
 from soundscape_gen.pool.build import at_commits
 from soundscape_gen.pool.derive import by_file
@@ -134,14 +134,12 @@ def _read_sources(
 
 def _listen(infos: Sequence[PieceInfo], chosen: list[str], listener: Listener, progress: bool) -> Findings:
     findings: Findings = {name: {} for name in chosen}
-    with progress_bar(len(infos), "audit", " pieces", progress) as bar:
-        for info in infos:
-            for name, (check, layers) in PIECE_CHECKS.items():
-                if name in chosen and info.layer in layers:
-                    findings[name][info.id] = check(info, listener)
-            if "duplicate" in chosen:
-                listener.fingerprint(info.stored_as)  # Here, where the bar counts it.
-            bar.update()
+    for info in with_progress(infos, "audit", " pieces", progress):
+        for name, (check, layers) in PIECE_CHECKS.items():
+            if name in chosen and info.layer in layers:
+                findings[name][info.id] = check(info, listener)
+        if "duplicate" in chosen:
+            listener.fingerprint(info.stored_as)  # Here, where the bar counts it.
     if "duplicate" in chosen:
         flagged = {piece for found in findings.values() for piece, finding in found.items() if finding}
         copies = duplicates(infos, listener, flagged)

@@ -9,7 +9,7 @@ from soundscape_gen.audio.sound import BadAudioError
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.plan import Derivation, PieceRef
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.parallel import Workers, progress_bar
+from soundscape_gen.parallel import Workers, with_progress
 from soundscape_gen.pool.build import at_commits
 from soundscape_gen.pool.derive import add_pieces
 from soundscape_gen.pool.store import Store
@@ -67,15 +67,15 @@ def fetch(catalogue: Catalogue, used: Sequence[PieceRef], store: Store, workers:
                     continue
                 yield ref, found, ref.derivation
 
-    with Workers(workers) as processes, progress_bar(len(used), "pieces", " pieces", progress) as bar:
-        for ref, result in add_pieces(store, processes, files()):
+    with Workers(workers) as processes:
+        added = add_pieces(store, processes, files())
+        for ref, result in with_progress(added, "pieces", " pieces", progress, len(used)):
             if isinstance(result, BadAudioError):
                 problems[ref.source] = str(result)
             elif result.checksum != ref.checksum:
                 problems[ref.source] = "its audio has changed"
             else:
                 del problems[ref.source]
-            bar.update()
     if problems:
         raise SoundscapeError(
             f"The sources no longer have {listing(f'{piece} ({why})' for piece, why in problems.items())}. "

@@ -21,7 +21,7 @@ from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.formats.versions import FORMAT_VERSION
-from soundscape_gen.parallel import progress_bar
+from soundscape_gen.parallel import with_progress
 from soundscape_gen.pool.build import open_pool
 from soundscape_gen.split.layout import ANSWERS, RECIPE
 from soundscape_gen.split.reader import SplitReader
@@ -128,13 +128,11 @@ def _measure(split: SplitReader, folder: Path, progress: bool) -> tuple[list[Exc
     """The excerpts, and how many backgrounds were cut. Of a large split, evenly spaced excerpts give one."""
     expected = sum(math.ceil(key.duration_s / LONGEST_S) for key in split.checked_keys())
     labels, excerpts, backgrounds = recording_labels(split), list[Excerpt](), 0
-    with progress_bar(expected, "fit", " excerpts", progress) as bar:
-        for excerpt, pauses in measure_split(split):
-            if backgrounds * expected <= len(excerpts) * _MOST_BACKGROUNDS:
-                own = labels.get(excerpt.clip_id, {})
-                backgrounds += write_background(folder, backgrounds, excerpt, pauses, own)
-            excerpts.append(excerpt)
-            bar.update()
+    for excerpt, pauses in with_progress(measure_split(split), "fit", " excerpts", progress, expected):
+        if backgrounds * expected <= len(excerpts) * _MOST_BACKGROUNDS:
+            own = labels.get(excerpt.clip_id, {})
+            backgrounds += write_background(folder, backgrounds, excerpt, pauses, own)
+        excerpts.append(excerpt)
     if not any(excerpt.events for excerpt in excerpts) or not any(
         excerpt.bandwidth_hz for excerpt in excerpts
     ):

@@ -10,7 +10,7 @@ from soundscape_gen.errors import InputError, SoundscapeError, counted, listing
 from soundscape_gen.formats.recipe.load import PathLike
 from soundscape_gen.formats.text import encodable
 from soundscape_gen.formats.timed_labels.keys import read_labelled
-from soundscape_gen.parallel import progress_bar
+from soundscape_gen.parallel import with_progress
 from soundscape_gen.split.audio_folder import audio_files
 from soundscape_gen.split.imported import imported_manifest, measure_recording, write_imported
 from soundscape_gen.split.manifest import Recording
@@ -90,13 +90,11 @@ def _check_places(source: Path, labels: list[Path], folder: Path) -> None:
 def _measure(files: dict[str, Path], progress: bool) -> tuple[dict[str, Recording], dict[str, str]]:
     """A file that can't be decoded is given with the cause. That matters only if it has labels."""
     recordings, broken = {}, {}
-    with progress_bar(len(files), "import", " files", progress) as bar:
-        for clip_id, path in files.items():
-            try:
-                recordings[clip_id] = measure_recording(path)
-            except BadAudioError as error:
-                broken[clip_id] = str(error)
-            bar.update()
+    for clip_id, path in with_progress(files.items(), "import", " files", progress):
+        try:
+            recordings[clip_id] = measure_recording(path)
+        except BadAudioError as error:
+            broken[clip_id] = str(error)
     return recordings, broken
 
 

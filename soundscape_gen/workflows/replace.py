@@ -15,7 +15,7 @@ from soundscape_gen.formats.flags import Flag, read_flags
 from soundscape_gen.formats.plan import Plan, clip_id
 from soundscape_gen.formats.recipe.load import PathLike, load_recipe
 from soundscape_gen.formats.recipe.schema import Recipe
-from soundscape_gen.parallel import Workers, progress_bar
+from soundscape_gen.parallel import Workers, with_progress
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.source_locations import locate, remember, source_files
 from soundscape_gen.sources.memory import Pieces
@@ -105,11 +105,8 @@ def replace(
         indexes = [index for scene in sorted(scenes) for index in range(scene * size, (scene + 1) * size)]
         indexes = [index for index in indexes if index in header.indexes]
         with Workers(workers) as processes:
-            plans = []
-            with progress_bar(len(indexes), "plans", " clips", progress) as bar:
-                for plan in job.map(processes, Job.audible_plan, indexes):
-                    plans.append(plan)
-                    bar.update()
+            planned = job.map(processes, Job.audible_plan, indexes)
+            plans = list(with_progress(planned, "plans", " clips", progress, len(indexes)))
             # Nothing has changed up to here.
             replacing = unfinished.extended(scenes, {index // size for index in named})
             draft = writer.begin(recipe, header, source_files(catalogue), copy_of=folder, replacing=replacing)
