@@ -4,9 +4,10 @@ import hashlib
 import logging
 import math
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, groupby, islice
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -26,6 +27,7 @@ from soundscape_gen.split.layout import (
     CORRECTIONS,
     MANIFEST,
     MAX_MANIFEST_BYTES,
+    NOTICE_FILE,
     PLANS,
     RECIPE,
     Layout,
@@ -40,7 +42,7 @@ from soundscape_gen.split.publish import (
     with_card,
     write_tables,
 )
-from soundscape_gen.split.reader import SplitClip, SplitReader
+from soundscape_gen.split.reader import SplitReader
 from soundscape_gen.split.released_card import released_licences
 from soundscape_gen.split.shards import read_file, write_shard
 from soundscape_gen.split.sharing import uncredited_pieces
@@ -55,7 +57,6 @@ from soundscape_gen.storage.ownership import OutputFolder
 
 log = logging.getLogger(__name__)
 
-NOTICE_FILE = "NOT_FOR_REDISTRIBUTION.txt"
 GUESSABLE_SEEDS = 2**40
 # The Hub takes fewer than 10,000 entries in a folder.
 MOST_PER_FOLDER = 9_999
@@ -118,43 +119,31 @@ def publishable_manifest(split: Path, answers: bool) -> Manifest:
     return manifest
 
 
-def checked_clips(split: Path, manifest: Manifest) -> Iterator[tuple[Plan, bytes]]:
-    """Each clip's plan and audio file."""
-    checked = None
-    for plan in read_plans(split):
-        name = manifest.layout.audio(plan)
-        if (file := manifest.layout.shard(plan.index) if manifest.shard_clips else name) != checked:
-            check_unchanged(split, manifest, [checked := file])
-        yield plan, read_file(split, name)
+def audio_reader(split: Path, manifest: Manifest) -> Callable[[str], bytes]:
+    """It reads clips by name, in order, and checks each file or shard first."""
+    check = lru_cache(1)(lambda file: check_unchanged(split, manifest, [file]))
 
+    def read(name: str) -> bytes:
+        check(name.rpartition("/")[0] if manifest.shard_clips else name)
+        return read_file(split, inside(name))
 
-def checked_recordings(split: Path, manifest: Manifest) -> Iterator[SplitClip]:
-    """The clips of an imported split."""
-    for clip in SplitReader.open(split).clips():
-        check_unchanged(split, manifest, [clip.key.audio_name])
-        yield clip
+    return read
 
 
 def check_unchanged(split: Path, manifest: Manifest, names: Iterable[str]) -> None:
     """A damaged file must not be published with a fresh checksum that vouches for it."""
     for name in names:
         path = split / name
-        if manifest.labelled and not (path.is_file() and file_checksum(path) == manifest.checksums.get(name)):
+        if path.is_file() and file_checksum(path) == manifest.checksums.get(name):
+            continue
+        if manifest.labelled:
             raise SoundscapeError(f"{path}: it is missing, or was changed. Run `import` again.")
-        if not (split / name).is_file():
-            raise SoundscapeError(f"{split / name}: it is missing. `rebuild` makes the split whole again.")
-        if file_checksum(split / name) != manifest.checksums.get(name):
-            raise SoundscapeError(
-                f"{split / name}: it doesn't match its checksum in the manifest. Run `verify`: "
-                "`rebuild` restores audio, and `rekey` keys."
-            )
-
-
-def stated_by_plans(split: Path, manifest: Manifest) -> list[str]:
-    """The angles that a generated split's keys give."""
-    plans = read_plans(split) if "channels" in manifest.summary else ()
-    placed = next((event for plan in plans for event in plan.events if event.direction), None)
-    return [name for name in DIRECTION_FIELDS if getattr(placed, name, None) is not None]
+        if not path.is_file():
+            raise SoundscapeError(f"{path}: it is missing. `rebuild` makes the split whole again.")
+        raise SoundscapeError(
+            f"{path}: it doesn't match its checksum in the manifest. Run `verify`: "
+            "`rebuild` restores audio, and `rekey` keys."
+        )
 
 
 def held_out_manifest(split: Path, manifest: Manifest, checksums: dict[str, str]) -> dict[str, Any]:
@@ -162,7 +151,9 @@ def held_out_manifest(split: Path, manifest: Manifest, checksums: dict[str, str]
     shown |= {"split_version", "keys_sha256", "sharing"}
     shown |= {"labelled"} if manifest.labelled else set()
     fields = manifest.model_dump(include=shown)
-    if angles := stated_by_plans(split, manifest):
+    plans = read_plans(split) if "channels" in manifest.summary else ()
+    placed = next((event for plan in plans for event in plan.events if event.direction), None)
+    if angles := [name for name in DIRECTION_FIELDS if getattr(placed, name, None) is not None]:
         fields |= {"channels": manifest.summary["channels"], "angles": angles}
     return {**fields, "checksums": dict(sorted(checksums.items()))}
 
@@ -193,14 +184,18 @@ def write(split: Path, folder: Path, answers: bool) -> None:
         return
     layout = _layout(manifest, answers)
     checksums = dict(_copy_clips(split, manifest, folder, layout, answers))
-    finish = _finish_split if answers else _finish_held_out
-    finish(split, manifest, folder, layout, checksums)
+    if answers:
+        _finish_split(split, manifest, folder, layout, checksums)
+    else:
+        clips = ((plan.clip_id, layout.audio(plan)) for plan in read_plans(split))
+        _write_held_out(split, manifest, folder, clips, checksums)
 
 
 def _write_imported(split: Path, manifest: Manifest, folder: Path, answers: bool) -> None:
     if manifest.clips > MOST_PER_FOLDER:
         raise SoundscapeError(f"{split}: the Hub takes fewer files in a folder. Use `export parquet`.")
-    clips = {clip.key.clip_id: inside(clip.key.audio_name) for clip in checked_recordings(split, manifest)}
+    clips = {key.clip_id: inside(key.audio_name) for key in SplitReader.open(split)}
+    check_unchanged(split, manifest, clips.values())
     (folder / "clips").mkdir()
     for name in [*clips.values(), *[ANSWERS, MANIFEST] * answers]:
         shutil.copyfile(split / name, folder / name)
@@ -249,20 +244,20 @@ def _copy_clips(
     split: Path, manifest: Manifest, folder: Path, layout: Layout, answers: bool
 ) -> Iterator[tuple[str, str]]:
     """Each file's name and checksum. Shards are packed anew, since the split's own hold keys and stems."""
-    for _, unit in groupby(checked_clips(split, manifest), lambda clip: layout.unit(clip[0].index)):
-        first = next(unit)
-        files = (file for clip in chain([first], unit) for file in _members(*clip, layout, answers))
+    read = audio_reader(split, manifest)
+
+    def files(unit: list[Plan]) -> Iterator[tuple[str, bytes]]:
+        for plan in unit:
+            yield layout.audio(plan), read(manifest.layout.audio(plan))
+            if answers:
+                yield layout.key(plan), key_document(plan)
+
+    for unit in layout.grouped(read_plans(split)):
         if layout.shard_clips:
-            shard = layout.shard(first[0].index)
-            yield shard, write_shard(folder / shard, ((PurePosixPath(n).name, data) for n, data in files))
+            members = ((PurePosixPath(name).name, data) for name, data in files(unit))
+            yield (shard := layout.shard(unit[0].index)), write_shard(folder / shard, members)
         else:
-            yield from ((name, write_atomically(folder / name, data)) for name, data in files)
-
-
-def _members(plan: Plan, audio: bytes, layout: Layout, answers: bool) -> Iterator[tuple[str, bytes]]:
-    yield layout.audio(plan), audio
-    if answers:
-        yield layout.key(plan), key_document(plan)
+            yield from ((name, write_atomically(folder / name, data)) for name, data in files(unit))
 
 
 def _finish_split(
@@ -289,13 +284,6 @@ def _copy_card(split: Path, manifest: Manifest, folder: Path) -> None:
 
 def _has_edited_card(split: Path) -> bool:
     return (split / CARD).is_file() and file_checksum(split / CARD) != card_checksum(read_manifest(split))
-
-
-def _finish_held_out(
-    split: Path, manifest: Manifest, folder: Path, layout: Layout, checksums: dict[str, str]
-) -> None:
-    clips = ((plan.clip_id, layout.audio(plan)) for plan in read_plans(split))
-    _write_held_out(split, manifest, folder, clips, checksums)
 
 
 def _write_held_out(

@@ -1,21 +1,30 @@
-"""Keys as other tools' files of timed labels: RTTM, CTM, SegLST, DCASE, Audacity and JAMS."""
+"""Keys as other tools' files of timed labels: RTTM, CTM, SegLST, DCASE, Audacity, JAMS and Lhotse's cuts."""
 
+import gzip
+import io
 import logging
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import soundfile
+
+from soundscape_gen.corpora.soundscape_bench.corpus import split_angles
 from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.key_file import by_segment
 from soundscape_gen.formats.timed_labels.seld import CLASS_LIST, sources_of
 from soundscape_gen.formats.uaap import EVENT_TYPES
+from soundscape_gen.formats.word_times import Words
 from soundscape_gen.scoring.matching import merged
-from soundscape_gen.split.reader import SplitReader
+from soundscape_gen.split.location import Location
+from soundscape_gen.split.reader import SplitClip, SplitReader
 from soundscape_gen.storage.files import (
     atomic_writer,
     json_document,
@@ -26,7 +35,10 @@ from soundscape_gen.storage.files import (
 
 log = logging.getLogger(__name__)
 
+
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+
+_SUPERVISION_FIELDS = ("type", "start_time", "end_time", "transcription", "language", "gender")
 
 
 def one_line(text: str | None) -> str:
@@ -91,11 +103,8 @@ def write_seglst(clips: SplitReader, path: Path) -> None:
         for event in clip.events
         if event.type == "speech"
     )
-    with atomic_writer(path) as file:
-        file.write(b"[")
-        for number, segment in enumerate(segments):
-            file.write(f"{',' if number else ''}\n{json_line(segment).rstrip()}".encode())
-        file.write(b"\n]\n")
+    lines = (f"{',' if n else ''}\n{json_line(segment).rstrip()}" for n, segment in enumerate(segments))
+    write_chunks(path, map(str.encode, chain(["["], lines, ["\n]\n"])))
 
 
 def write_dcase(clips: SplitReader, path: Path, captions: bool = False) -> None:
@@ -216,4 +225,98 @@ def _annotation(clip: Key, kind: str) -> dict[str, Any]:
         "duration": clip.duration_s,
         "data": observations,
         "sandbox": {"event_type": kind},
+    }
+
+
+def write_lhotse(clips: SplitReader, path: Path) -> None:
+    """A cut for each clip, with a supervision for each turn of speech."""
+    has_audio = any(clips.location.has(clip.audio_name) for clip in clips)
+    is_spatial = bool(split_angles(clips))
+    if not has_audio:
+        log.warning("%s has no audio, so its cuts have labels and no recordings.", clips.location)
+    with (
+        atomic_writer(path) as file,
+        gzip.GzipFile("", "wb", fileobj=file, mtime=0) if path.suffix == ".gz" else nullcontext(file) as out,
+    ):
+        for clip in clips.clips():
+            recording = _recording(clip.location, clip.key) if has_audio else None
+            out.write(json_line(_cut(clip, recording, is_spatial)).encode())
+
+
+def _cut(whole: SplitClip, recording: dict[str, Any] | None, is_spatial: bool) -> dict[str, Any]:
+    clip = whole.key
+    length_s = recording["duration"] if recording else clip.duration_s
+    # Only a spatial clip's events are in all of its channels.
+    is_multi = recording and is_spatial and len(recording["channel_ids"]) > 1
+    channel = recording["channel_ids"] if recording and is_multi else 0
+    return {
+        "id": clip.clip_id,
+        "start": 0,
+        "duration": length_s,
+        "channel": channel,
+        "supervisions": [
+            _supervision(clip, number, event, words, length_s) | {"channel": channel}
+            for number, (event, words) in enumerate(zip(clip.events, whole.words(), strict=True))
+            if event.type == "speech"
+        ],
+        **({"recording": recording} if recording else {}),
+        "custom": {"events": whole.record["events"]},
+        "type": "MultiCut" if is_multi else "MonoCut",
+    }
+
+
+def _supervision(clip: Key, number: int, event: Event, words: Words, length_s: float) -> dict[str, Any]:
+    if event.start_time >= length_s:
+        raise SoundscapeError(
+            f"{clip.clip_id}: speech starts at {event.start_time:g} s, but the clip ends at {length_s:g} s. "
+            "Correct the key, or get a new copy of the audio."
+        )
+    # In seconds of the recording, not of the supervision.
+    aligned = [[word, start_s, round(min(end_s, length_s) - start_s, 8)] for word, start_s, end_s in words]
+    fields = {
+        "id": f"{clip.clip_id}-{number:03d}",
+        "recording_id": clip.clip_id,
+        "start": event.start_time,
+        # A key's times are rounded outward, and Lhotse rejects a supervision that outlasts its cut.
+        "duration": round(min(event.end_time, length_s) - event.start_time, 8),
+        "channel": 0,
+        "text": event.transcription,
+        "language": event.language,
+        # Lhotse takes one name for one person in the whole set, and each clip has its own speaker_1.
+        "speaker": f"{clip.clip_id}-{speaker_of(event)}",
+        "gender": event.gender,
+        "alignment": {"word": aligned} if aligned else None,
+        "custom": {
+            name: value
+            for name, value in {**event.to_dict(), **event.extra}.items()
+            if name not in _SUPERVISION_FIELDS
+        },
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _recording(location: Location, clip: Key) -> dict[str, Any]:
+    """Measured by libsndfile, with which Lhotse will read it."""
+    name = clip.audio_name
+    if ".parquet/" in name:
+        raise SoundscapeError(f"{location}: Lhotse can't read audio in Parquet. Export the split itself.")
+    try:
+        info = soundfile.info(io.BytesIO(location.read_audio_file(name)))
+    except soundfile.SoundFileError as error:
+        raise SoundscapeError(
+            f"{location}: {name} is not a readable mp3, wav or flac file. Get a new copy of it."
+        ) from error
+    if packed := location.packed(name):
+        command = ["tar", "-xOf", str(location.path(packed[0]).absolute()), "--", packed[1]]
+        source = {"type": "command", "source": shlex.join(command)}
+    else:
+        source = {"type": "file", "source": str(location.path(name).absolute())}
+    channels = list(range(info.channels))
+    return {
+        "id": clip.clip_id,
+        "sources": [{**source, "channels": channels}],
+        "sampling_rate": info.samplerate,
+        "num_samples": info.frames,
+        "duration": info.frames / info.samplerate,
+        "channel_ids": channels,
     }

@@ -12,20 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.export.hub import (
-    check_unchanged,
-    checked_clips,
-    checked_recordings,
-    held_out_manifest,
-    publishable_manifest,
-)
+from soundscape_gen.export import hub
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.key_schema import key_features
 from soundscape_gen.formats.markup import markdown_text
 from soundscape_gen.formats.versions import FORMATS
-from soundscape_gen.split.card import card_header, datasheet
-from soundscape_gen.split.layout import ANSWERS, CARD, CLIP_LIST, MANIFEST, PLANS, RECIPE
+from soundscape_gen.split.card import card_header, datasheet, markdown_table
+from soundscape_gen.split.layout import ANSWERS, CARD, CLIP_LIST, MANIFEST, PLANS, RECIPE, read_plans
 from soundscape_gen.split.manifest import Manifest
+from soundscape_gen.split.reader import SplitReader
+from soundscape_gen.split.statistics import Statistic
 from soundscape_gen.storage.files import file_checksum, json_document, json_line, write_atomically
 
 # A reader, such as the Hub's viewer, holds a row group in memory.
@@ -50,7 +46,7 @@ def write(splits: Sequence[tuple[str | None, Path]], folder: Path, answers: bool
     """A split without a name goes by that of its recipe."""
     named: dict[str, tuple[Path, Manifest]] = {}
     for name, split in splits:
-        manifest = publishable_manifest(split, answers)
+        manifest = hub.publishable_manifest(split, answers)
         name = checked_name(name or manifest.split)
         if name.casefold() in map(str.casefold, named):
             raise SoundscapeError(f"Two splits are named {name}. Name one otherwise, as in train={split}.")
@@ -131,22 +127,22 @@ def _write_split(split: Path, manifest: Manifest, folder: Path, columns: Any, an
     with (folder / (ANSWERS if answers else CLIP_LIST)).open("w", encoding="utf-8") as table:
         table.writelines(map(json_line, rows))
     if answers:
-        check_unchanged(split, manifest, [ANSWERS])
+        hub.check_unchanged(split, manifest, [ANSWERS])
         for name in () if manifest.labelled else (PLANS, RECIPE):
             shutil.copyfile(split / name, folder / name)
     checksums = {path.name: file_checksum(path) for path in folder.iterdir()}
-    write_atomically(folder / MANIFEST, json_document(held_out_manifest(split, manifest, checksums)))
+    write_atomically(folder / MANIFEST, json_document(hub.held_out_manifest(split, manifest, checksums)))
 
 
 def _rows(split: Path, manifest: Manifest, answers: bool) -> Iterator[Row]:
     if manifest.labelled:
-        for clip in checked_recordings(split, manifest):
-            audio_file = {"bytes": clip.audio_file(), "path": Path(clip.key.audio_name).name}
-            yield {**(clip.record if answers else {"clip_id": clip.key.clip_id}), "audio": audio_file}
-        return
-    for plan, audio in checked_clips(split, manifest):
-        key = answer_key(plan) if answers else {"clip_id": plan.clip_id}
-        yield {**key, "audio": {"bytes": audio, "path": f"{plan.clip_id}.{plan.format}"}}
+        clips = ((clip.record, clip.key.audio_name) for clip in SplitReader.open(split).clips())
+    else:
+        clips = ((answer_key(plan), manifest.layout.audio(plan)) for plan in read_plans(split))
+    read = hub.audio_reader(split, manifest)
+    for key, name in clips:
+        audio = {"bytes": read(name), "path": Path(name).name}
+        yield {**(key if answers else {"clip_id": key["clip_id"]}), "audio": audio}
 
 
 def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -175,18 +171,13 @@ def _card(manifests: Mapping[str, Manifest], columns: list[dict[str, Any]], answ
             f"The clips of {', '.join(real)} are real recordings, whose keys hold only what was labelled, as "
             f"their `{MANIFEST}` says."
         ) + ("" if answers else f" {keys}")
-    rows = [
-        f"| {markdown_text(name)} | {one.clips:,} | {one.summary['hours']:.2f} |"
-        for name, one in manifests.items()
-    ]
-    return "\n".join(
-        [
-            card_header(title, {name: f"{name}/*.parquet" for name in manifests}, languages, columns),
-            f"# {markdown_text(title)}\n",
-            f"Soundscapes of speech, sounds and music, made by soundscape-gen. {keys}\n",
-            "| split | clips | hours |\n|---|--:|--:|",
-            *rows,
-            f"\n{HOW_TO_LOAD}",
-            datasheet(list(manifests.values()), answers),
-        ]
-    )
+    rows = [[name, f"{one.clips:,}", f"{one.summary['hours']:.2f}"] for name, one in manifests.items()]
+    return f"""{card_header(title, {name: f"{name}/*.parquet" for name in manifests}, languages, columns)}
+# {markdown_text(title)}
+
+Soundscapes of speech, sounds and music, made by soundscape-gen. {keys}
+
+{markdown_table(Statistic("", ["split", "clips", "hours"], rows))}
+
+{HOW_TO_LOAD}
+{datasheet(list(manifests.values()), answers)}"""

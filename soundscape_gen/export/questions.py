@@ -15,10 +15,11 @@ from soundscape_gen.export.parquet import Row
 from soundscape_gen.formats.markup import markdown_text
 from soundscape_gen.formats.problems import refuse
 from soundscape_gen.formats.records import inside, read_records
-from soundscape_gen.split.card import card_header, terms_of_use
+from soundscape_gen.split.card import card_header, markdown_table, terms_of_use
 from soundscape_gen.split.layout import CARD, ORIGIN
 from soundscape_gen.split.location import Location
 from soundscape_gen.split.sharing import NOT_LEGAL_ADVICE
+from soundscape_gen.split.statistics import Statistic
 from soundscape_gen.storage.files import json_document, json_line, write_atomically, write_chunks
 
 log = logging.getLogger(__name__)
@@ -120,8 +121,8 @@ def _card(origin: Origin, questions: int, sizes: dict[str, Any], as_parquet: boo
     else:
         commands.append(f"soundscape-gen score {layout} --key {place} --predictions predictions.jsonl")
         kinds = sizes.get("templates") or sizes.get("query_types") or {}
-        lines = [f"| {markdown_text(name)} | {count:,} |" for name, count in kinds.items()]
-        about = "\n".join(["| template | questions |", "|---|--:|", *lines])
+        rows = [[name, f"{count:,}"] for name, count in kinds.items()]
+        about = markdown_table(Statistic("", ["template", "questions"], rows))
     loading = (
         parquet.HOW_TO_LOAD
         if as_parquet

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,11 @@ from soundscape_gen.corpora.registry import load_corpus
 from soundscape_gen.corpora.soundscape_bench.corpus import class_request, split_angles
 from soundscape_gen.corpora.soundscape_bench.targets import target_named
 from soundscape_gen.errors import SoundscapeError, counted, listing
-from soundscape_gen.export.hub import NOTICE_FILE
 from soundscape_gen.export.sft_rows import UNCUT, Examples, chat_row
-from soundscape_gen.formats.labelled import Labelled
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.models.whisper import SAMPLE_RATE
 from soundscape_gen.split.card import terms_of_use
-from soundscape_gen.split.layout import MANIFEST
+from soundscape_gen.split.layout import MANIFEST, NOTICE_FILE
 from soundscape_gen.split.location import Location
 from soundscape_gen.split.publish import current_manifest
 from soundscape_gen.split.reader import SplitReader, is_split_folder
@@ -65,18 +63,16 @@ def questions_in(source: str | Path) -> QuestionCorpus[Any] | None:
     return corpus
 
 
-def write_split(split: SplitReader, folder: Path, target: str | None, window_s: float | None) -> None:
-    examples = Examples(target_named(target), window_s, angles=split_angles(split))
-    if labelled := split.labelled:
-        _check_labels(labelled, examples, split.location)
-        question = class_request(split)
-        examples = replace(examples, labelled=labelled, question=question)
-    _write(_split_rows(split, examples, folder), folder)
-
-
-def write_questions(corpus: QuestionCorpus[Any], folder: Path, window_s: float | None) -> None:
-    check_window(window_s)
-    _write(_question_rows(corpus, window_s, folder), folder)
+def write(
+    source: SplitReader | QuestionCorpus[Any], folder: Path, target: str | None, window_s: float | None
+) -> None:
+    if isinstance(source, SplitReader):
+        rows = _split_rows(source, _examples(source, target, window_s), folder)
+    else:
+        check_window(window_s)
+        rows = _question_rows(source, window_s, folder)
+    write_chunks(folder / ROWS, (json_line(one).encode() for one in rows))
+    write_atomically(folder / "dataset_info.json", json_document(_DATASET_INFO))
 
 
 def write_credits(location: Location, folder: Path) -> None:
@@ -93,13 +89,11 @@ def write_credits(location: Location, folder: Path) -> None:
         shutil.copyfile(location.path(NOTICE_FILE), folder / NOTICE_FILE)
 
 
-def _write(rows: Iterable[dict[str, Any]], folder: Path) -> None:
-    write_chunks(folder / ROWS, (json_line(one).encode() for one in rows))
-    write_atomically(folder / "dataset_info.json", json_document(_DATASET_INFO))
-
-
-def _check_labels(labelled: Labelled, examples: Examples, location: Location) -> None:
-    covered = f"{location}: its labels cover only {labelled.described()}"
+def _examples(split: SplitReader, target: str | None, window_s: float | None) -> Examples:
+    examples = Examples(target_named(target), window_s, angles=split_angles(split))
+    if not (labelled := split.labelled):
+        return examples
+    covered = f"{split.location}: its labels cover only {labelled.described()}"
     if examples.target.is_transcript:
         if "transcription" not in labelled.fields.get("speech", ()):
             raise SoundscapeError(f"{covered}, and a transcript needs words. Choose another --target.")
@@ -107,6 +101,7 @@ def _check_labels(labelled: Labelled, examples: Examples, location: Location) ->
         log.warning(
             "%s. The prompt asks for everything, so a model may learn to leave the rest out.", covered
         )
+    return replace(examples, labelled=labelled, question=class_request(split))
 
 
 def _split_rows(split: SplitReader, examples: Examples, folder: Path) -> Iterator[dict[str, Any]]:

@@ -89,7 +89,7 @@ def datasheet(manifests: Sequence[Manifest], answers: bool = True) -> str:
         of_split = f" of {markdown_text(manifest.split)}" if len(manifests) > 1 else ""
         parts += [f"## Version{of_split}", _version(manifest)]
         for table in statistics(manifest.summary, manifest.sources) if answers else ():
-            parts += [f"## {table.title}{of_split}", _table(table)]
+            parts += [f"## {table.title}{of_split}", markdown_table(table)]
         parts += [f"## Method{of_split}", markdown_text(" ".join(how_it_was_made(manifest, answers)))]
         parts += [f"## Limits{of_split}", _bullets(limits(manifest, answers))]
         parts += [f"## Licences and credits{of_split}", _licences(manifest, answers)]
@@ -142,7 +142,7 @@ def licence_table(licences: Iterable[Mapping[str, Any]]) -> str:
         [entry["license"], f"{entry['pieces']:,}", "yes" if entry["commercial_use"] else "no"]
         for entry in licences
     ]
-    return _table(Statistic("", ["licence", "pieces", "commercial use"], rows, 3))
+    return markdown_table(Statistic("", ["licence", "pieces", "commercial use"], rows, 3))
 
 
 def credit_lines(licences: Iterable[Mapping[str, Any]], file: str | None = MANIFEST) -> str:
@@ -161,7 +161,7 @@ def _citation(manifest: Manifest) -> str:
     return f"@misc{{{label},\n  title = {{{{{title}}}}},\n  note = {{{note}}}\n}}"
 
 
-def _table(table: Statistic) -> str:
+def markdown_table(table: Statistic) -> str:
     rule = "|".join("---" if index < table.text_columns else "--:" for index in range(len(table.header)))
     header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in (table.header, *table.rows))
     return "\n".join([header, f"|{rule}|", *rows])

@@ -24,9 +24,10 @@ MAX_MANIFEST_BYTES = 2**32
 CARD = "README.md"
 PAGE = "index.html"
 TABLES = (ANSWERS, PLANS, CORRECTIONS, RECIPE, MANIFEST, CARD)
-# A held-out test has this in place of its keys.
+NOTICE_FILE = "NOT_FOR_REDISTRIBUTION.txt"
 # In a folder of questions, it stands for the manifest.
 ORIGIN = "origin.json"
+# A held-out test has this in place of its keys.
 CLIP_LIST = "clips.jsonl"
 # These are there for as long as the split is being written.
 WORK = ".unfinished"

@@ -24,11 +24,10 @@ from soundscape_gen.render.mixer import Mixer
 from soundscape_gen.sources.catalogue import Catalogue
 from soundscape_gen.sources.memory import Piece, by_source
 from soundscape_gen.split.identities import identities_of
-from soundscape_gen.split.layout import ANSWERS
+from soundscape_gen.split.layout import ANSWERS, NOTICE_FILE
 from soundscape_gen.storage.destination import RECORD, staged_folder
 from soundscape_gen.storage.files import atomic_writer, json_line, local_path, write_atomically
 
-NOTICE_FILE = "NOT_FOR_REDISTRIBUTION.txt"
 NOTICE = (
     "Not for redistribution. The audio, keys and queries here were made with soundscape-gen from a licensed "
     "copy of annotated essays, and hold their text. Don't publish, upload or pass on any of it."

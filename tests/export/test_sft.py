@@ -11,7 +11,7 @@ import soundscape_gen as sg
 from soundscape_gen.audio.decode import decode
 from soundscape_gen.corpora.soundscape_bench.corpus import EVENTS
 from soundscape_gen.corpora.soundscape_bench.targets import TARGETS
-from soundscape_gen.export.sft_windows import Sounding, choose_windows, events_in
+from soundscape_gen.export.sft_rows import Sounding, choose_windows, events_in
 from soundscape_gen.formats.key import Event
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.scoring.predictions.events import read_prediction

@@ -8,9 +8,9 @@ import pytest
 
 import soundscape_gen as sg
 from soundscape_gen.models.tts import PiperVoice
+from soundscape_gen.split.layout import NOTICE_FILE
 from soundscape_gen.storage.hub import HubUnavailableError
 from soundscape_gen.workflows import aae_tts as essays
-from soundscape_gen.workflows.aae_tts import NOTICE_FILE
 from tests.corpora.samples import edit, swapped, write_essays
 from tests.recordings import RATE, heard, lines, lufs, span
 
