@@ -8,7 +8,7 @@ import typer
 
 import soundscape_gen
 from soundscape_gen.cli import options
-from soundscape_gen.cli.output import counts, say, say_fields, say_json
+from soundscape_gen.cli.output import counts, say, say_faults, say_fields, say_json
 from soundscape_gen.cli.score import Corpus
 from soundscape_gen.errors import counted
 
@@ -44,10 +44,7 @@ def check(corpus: Corpus, source: Source, as_json: options.AsJson = False) -> No
     if as_json:
         say_json({"corpus": corpus, "ok": findings.ok, **asdict(findings)})
     else:
-        for fault in findings.faults[:_MOST_FAULTS_SHOWN]:
-            say(str(fault))
-        if len(findings.faults) > _MOST_FAULTS_SHOWN:
-            say("... --json lists the rest.")
+        say_faults(findings.faults, _MOST_FAULTS_SHOWN)
         for note in findings.notes:
             say(f"note: {note}")
         say(f"{source}: {counted(len(findings.faults), 'fault')}.")
@@ -64,9 +61,7 @@ def build(
     force: Force = False,
 ) -> None:
     """Speak annotated essays with two voices. It needs the [tts] extra."""
-    built = soundscape_gen.build_corpus(
-        corpus, source, output, for_voice=for_voice, against_voice=against_voice, force=force, progress=True
-    )
+    built = soundscape_gen.build_corpus(**options.arguments(locals()), progress=True)
     say_info(corpus, output, built.info())
     say("Not for redistribution: it holds the essays' text.")
 

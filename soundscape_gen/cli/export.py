@@ -54,17 +54,8 @@ def export(
     ] = False,
 ) -> None:
     """Write a split or predictions in another tool's format, or a split for the Hub or for fine-tuning."""
-    path = soundscape_gen.export_split(
-        format,
-        _splits(format, split),
-        output,
-        answers=not no_answers,
-        captions=captions,
-        force=force,
-        key=key,
-        target=target,
-        window_s=window_s,
-    )
+    arguments = options.arguments(locals(), "split", "no_answers")
+    path = soundscape_gen.export_split(**arguments, split=_splits(format, split), answers=not no_answers)
     say(f"Wrote {path}")
     if format in ("hub", "parquet"):
         _say_how_to_share(path)
@@ -112,9 +103,7 @@ def questions(
     force: Force = False,
 ) -> None:
     """Turn a split into questions whose answers are known."""
-    corpus = soundscape_gen.questions(
-        split, output, layout=layout, seed=seed, spoken_answers=spoken_answers, force=force, progress=True
-    )
+    corpus = soundscape_gen.questions(**options.arguments(locals()), progress=True)
     say_info(layout, output, corpus.info())
 
 
@@ -128,10 +117,7 @@ def report(
 ) -> None:
     """Write index.html into a split or a folder of questions, to see and hear them."""
     if latex:
-        for line in soundscape_gen.latex_statistics(split).splitlines():
-            say(line)
+        say(soundscape_gen.latex_statistics(split))
         return
-    page = soundscape_gen.write_report(
-        split, workers=options.worker_count(workers), force=force, progress=True
-    )
+    page = soundscape_gen.write_report(**options.arguments(locals(), "latex"), progress=True)
     say(f"Open {page} in a browser.")

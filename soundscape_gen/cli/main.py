@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from soundscape_gen.cli import annotate, corpus, export, fit, generate, pool, score, split
+from soundscape_gen.cli import annotate, corpus, export, generate, pool, score, split
 from soundscape_gen.cli.output import complain, hide_redirected_progress, say, show_log
 from soundscape_gen.errors import SoundscapeError, WorkerDiedError
 from soundscape_gen.version import __version__
@@ -32,7 +32,7 @@ app.command()(split.replace)
 app.command()(split.diff)
 app.command()(generate.rebuild)
 app.command()(generate.merge)
-app.command()(fit.fit)
+app.command()(split.fit)
 app.add_typer(pool.app, name="pool")
 app.add_typer(corpus.app, name="corpus")
 app.command()(score.score)

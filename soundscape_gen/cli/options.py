@@ -56,14 +56,10 @@ def arguments(parameters: dict[str, Any], *own: str) -> dict[str, Any]:
 
         found["settings"] = parse_settings(found["settings"] or [])
     if "workers" in found:
-        found["workers"] = worker_count(found["workers"])
+        from soundscape_gen.parallel import usable_cpus
+
+        found["workers"] = found["workers"] or usable_cpus()
     return found
-
-
-def worker_count(given: int | None) -> int:
-    from soundscape_gen.parallel import usable_cpus
-
-    return given or usable_cpus()
 
 
 def request_fields(flag: str, assignments: list[str] | None) -> dict[str, Any]:

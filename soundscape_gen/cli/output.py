@@ -30,6 +30,13 @@ def say_fields(rows: Sequence[tuple[str, str]]) -> None:
         say(f"  {name:<{width}}  {value}")
 
 
+def say_faults(faults: Sequence[object], most: int) -> None:
+    for fault in faults[:most]:
+        say(str(fault))
+    if len(faults) > most:
+        say("... --json lists the rest.")
+
+
 def counts(by_name: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in by_name.items()) or "none"
 

@@ -1,6 +1,8 @@
 """The `score`, `compare` and `transfer` commands."""
 
 from collections.abc import Callable
+from functools import partial
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,69 +20,97 @@ _KEY_HELP = (
     "A corpus's folder, its file of keys, a file or folder of labels, "
     "or a Hub dataset as owner/name[@revision][:folder]."
 )
-Uem = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="With labels as --key: score only the times in this UEM.")
-]
-Embedder = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="What compares texts: `lexical` (offline), or a Hub repo or folder with an ONNX sentence "
-        f"encoder. By default EmbeddingGemma-300m, which is downloaded; for {_PROSE}, lexical.",
-    ),
-]
-Prompt = Annotated[str, typer.Option(metavar="TEXT", help="Put this before every text that is embedded.")]
-Judge = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help=f"For {_PROSE}: a model at --endpoint that also grades answers."),
-]
-Endpoint = Annotated[
-    str | None,
-    typer.Option(metavar="URL", help="The judge's OpenAI-compatible server. Any key goes in OPENAI_API_KEY."),
-]
-JudgeParam = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="KEY=JSON", help="A field of the judge's requests; null leaves one out. May repeat."
-    ),
-]
-Entailment = Annotated[
-    bool,
-    typer.Option(
-        "--entailment",
-        help=f"For {_PROSE}: check the answers' claims with a local model, which is downloaded.",
-    ),
-]
-EntailmentModel = Annotated[
-    str | None, typer.Option(metavar="NAME", help="--entailment, with this Hub repo or folder as its model.")
-]
-Seed = Annotated[int, typer.Option(metavar="S", help="Seed of the intervals and tests.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page to open in a browser.")]
-Types = Annotated[
-    list[str] | None,
-    typer.Option(metavar="TYPE,...", help="Score only these of speech, vocal_burst, sound_event and music."),
-]
-WordsOnly = Annotated[
-    bool, typer.Option("--words-only", help="Score speech on its words, without voice captions or speakers.")
-]
-AnsweredOnly = Annotated[
-    bool, typer.Option("--answered-only", help="Score only the clips that every model answered.")
-]
-Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")]
-Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX table, with a row for each model.")]
-Csv = Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each model.")]
-Breakdowns = Annotated[
-    bool, typer.Option("--breakdowns", help="Print every table: all intervals, groups and pairs of models.")
-]
-Standard = Annotated[
-    bool, typer.Option("--standard", help="Add DER, speech detection error, cpWER, tcpWER and two F1s.")
-]
-Classes = Annotated[
-    str | None,
-    typer.Option(metavar="FIELD", help="--standard, with this field as an event's class, such as type."),
-]
 
 
+def _shared_flags(
+    embedder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="What compares texts: `lexical` (offline), or a Hub repo or folder with an ONNX sentence "
+            f"encoder. By default EmbeddingGemma-300m, which is downloaded; for {_PROSE}, lexical.",
+        ),
+    ] = None,
+    embedder_prompt: Annotated[
+        str, typer.Option(metavar="TEXT", help="Put this before every text that is embedded.")
+    ] = "",
+    html: Html = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"For {_PROSE}: a model at --endpoint that also grades answers."),
+    ] = None,
+    endpoint: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="The judge's OpenAI-compatible server. Any key goes in OPENAI_API_KEY."
+        ),
+    ] = None,
+    judge_param: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=JSON", help="A field of the judge's requests; null leaves one out. May repeat."
+        ),
+    ] = None,
+    entailment: Annotated[
+        bool,
+        typer.Option(
+            "--entailment",
+            help=f"For {_PROSE}: check the answers' claims with a local model, which is downloaded.",
+        ),
+    ] = False,
+    entailment_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="--entailment, with this Hub repo or folder as its model."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="S", help="Seed of the intervals and tests.")] = 0,
+    as_json: options.AsJson = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")] = False,
+    latex: Annotated[
+        bool, typer.Option("--latex", help="Print a LaTeX table, with a row for each model.")
+    ] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a row for each model.")] = False,
+    breakdowns: Annotated[
+        bool,
+        typer.Option("--breakdowns", help="Print every table: all intervals, groups and pairs of models."),
+    ] = False,
+    standard: Annotated[
+        bool, typer.Option("--standard", help="Add DER, speech detection error, cpWER, tcpWER and two F1s.")
+    ] = False,
+    classes: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="--standard, with this field as an event's class, such as type."),
+    ] = None,
+    force: options.ForceWithBackup = False,
+    types: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TYPE,...", help="Score only these of speech, vocal_burst, sound_event and music."
+        ),
+    ] = None,
+    words_only: Annotated[
+        bool,
+        typer.Option("--words-only", help="Score speech on its words, without voice captions or speakers."),
+    ] = False,
+    answered_only: Annotated[
+        bool, typer.Option("--answered-only", help="Score only the clips that every model answered.")
+    ] = False,
+    uem: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With labels as --key: score only the times in this UEM."),
+    ] = None,
+) -> None:
+    """Those of both `score` and `compare`."""
+
+
+def _with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer goes by the signature, in which they take the place of `**shared`."""
+    *own, _ = signature(command).parameters.values()
+    vars(command)["__signature__"] = Signature([*own, *signature(_shared_flags).parameters.values()])
+    return command
+
+
+@_with_shared_flags
 def score(
     corpus: Corpus,
     key: Annotated[str, typer.Option(metavar="PATH", help=_KEY_HELP)],
@@ -93,35 +123,16 @@ def score(
             metavar="NAME", help="The model's name in the result. By default, from the predictions."
         ),
     ] = None,
-    embedder: Embedder = None,
-    embedder_prompt: Prompt = "",
     details: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each item's result here, as JSONL.")
     ] = None,
-    html: Html = None,
-    judge: Judge = None,
-    endpoint: Endpoint = None,
-    judge_param: JudgeParam = None,
-    entailment: Entailment = False,
-    entailment_model: EntailmentModel = None,
-    seed: Seed = 0,
-    as_json: options.AsJson = False,
-    markdown: Markdown = False,
-    latex: Latex = False,
-    csv: Csv = False,
-    breakdowns: Breakdowns = False,
-    standard: Standard = False,
-    classes: Classes = None,
-    force: options.ForceWithBackup = False,
-    types: Types = None,
-    words_only: WordsOnly = False,
-    answered_only: AnsweredOnly = False,
-    uem: Uem = None,
+    **shared: Any,
 ) -> None:
     """Score a model's predictions, and show where it fails."""
-    _run(soundscape_gen.score, options.arguments(locals()))
+    _run(partial(soundscape_gen.score, corpus, key, predictions, model=model, details=details), shared)
 
 
+@_with_shared_flags
 def compare(
     corpus: Corpus,
     models: Annotated[
@@ -135,33 +146,13 @@ def compare(
         str | None,
         typer.Option(metavar="PATH", help=f"{_KEY_HELP} Saved results need it only for baselines."),
     ] = None,
-    embedder: Embedder = None,
-    embedder_prompt: Prompt = "",
-    html: Html = None,
-    judge: Judge = None,
-    endpoint: Endpoint = None,
-    judge_param: JudgeParam = None,
-    entailment: Entailment = False,
-    entailment_model: EntailmentModel = None,
-    seed: Seed = 0,
-    as_json: options.AsJson = False,
-    markdown: Markdown = False,
-    latex: Latex = False,
-    csv: Csv = False,
-    breakdowns: Breakdowns = False,
-    standard: Standard = False,
-    classes: Classes = None,
-    force: options.ForceWithBackup = False,
-    types: Types = None,
-    words_only: WordsOnly = False,
-    answered_only: AnsweredOnly = False,
-    uem: Uem = None,
     rank_by: Annotated[
         str | None, typer.Option(metavar="FIGURE", help="Rank by this, such as reward, and not by skill.")
     ] = None,
+    **shared: Any,
 ) -> None:
     """Rank models, and test which differences are real."""
-    _run(soundscape_gen.compare, options.arguments(locals()) | {"models": _paths_by_name(models)})
+    _run(partial(soundscape_gen.compare, corpus, key, _paths_by_name(models), rank_by=rank_by), shared)
 
 
 def transfer(

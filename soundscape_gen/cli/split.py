@@ -1,4 +1,4 @@
-"""The commands that import a split, or work on a finished one: verify, rekey, replace and diff."""
+"""The commands that import a split, or work on a finished one: verify, rekey, replace, diff and fit."""
 
 import json
 from collections import Counter
@@ -11,7 +11,7 @@ import typer
 
 import soundscape_gen
 from soundscape_gen.cli import options
-from soundscape_gen.cli.output import say, say_fields, say_json
+from soundscape_gen.cli.output import say, say_faults, say_fields, say_json
 from soundscape_gen.errors import counted, listing
 
 if TYPE_CHECKING:
@@ -69,19 +69,15 @@ def verify(
     workers: options.WorkerCount = None,
 ) -> None:
     """Decode each clip and check it against its key."""
+    arguments = options.arguments(locals(), "disjoint_from", "as_json")
     from soundscape_gen.split.reader import is_imported
 
-    count = options.worker_count(workers)
-    verdict = soundscape_gen.verify(
-        split, disjoint_from=disjoint_from or [], sources=sources, mirror=mirror, workers=count, progress=True
-    )
+    verdict = soundscape_gen.verify(**arguments, disjoint_from=disjoint_from or [], progress=True)
     if as_json:
         say_json({"ok": verdict.ok, "events_checked": verdict.events_checked, **asdict(verdict)})
     else:
-        for fault in verdict.faults[:_MOST_FAULTS_SHOWN]:
-            say(f"{fault.clip_id or split}: {fault.check}: {fault.message}")
-        if len(verdict.faults) > _MOST_FAULTS_SHOWN:
-            say("... --json lists the rest.")
+        lines = [f"{one.clip_id or split}: {one.check}: {one.message}" for one in verdict.faults]
+        say_faults(lines, _MOST_FAULTS_SHOWN)
         clips, faults = counted(verdict.clips, "clip"), counted(len(verdict.faults), "fault")
         if verdict.clips and is_imported(split):
             say(f"{split}: {faults} in the files and times of {clips}.")
@@ -120,9 +116,7 @@ def rekey(
     as_json: options.AsJson = False,
 ) -> None:
     """Write a split's keys again from its plans. No audio is touched."""
-    result = soundscape_gen.rekey(
-        split, corrections=corrections, refresh=refresh, sources=sources, mirror=mirror
-    )
+    result = soundscape_gen.rekey(**options.arguments(locals(), "as_json"))
     if as_json:
         say_json(asdict(result))
         return
@@ -218,3 +212,33 @@ def _shown(before: object, after: object) -> list[str]:
     start = max(0, Prefix.similarity(*texts) - _MOST_CHARS_SHOWN // 2) if is_long else 0
     stop = start + _MOST_CHARS_SHOWN
     return ["..." * (start > 0) + text[start:stop] + "..." * (len(text) > stop) for text in texts]
+
+
+def fit(
+    split: options.SplitArgument,
+    output: options.OutputFolder,
+    base: Annotated[
+        str, typer.Option(metavar="RECIPE", help="The recipe to change. Its sources give the pieces.")
+    ] = "demo",
+    sources: options.Sources = None,
+    mirror: options.Mirror = None,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Replace an earlier fit. A file that you changed is kept as a .bak."),
+    ] = False,
+    workers: options.WorkerCount = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a recipe whose clips resemble a split, with backgrounds cut from its pauses."""
+    result = soundscape_gen.fit(**options.arguments(locals(), "as_json"), progress=True)
+    if as_json:
+        say_json(result.to_dict())
+        return
+    say(f"Wrote {result.recipe} and {counted(result.backgrounds, 'background')}.")
+    rows = [("", f"{'real':>8}  {'generated':>9}")]
+    for one in result.measures:
+        generated = "none" if one.generated is None else f"{one.generated:.1f}"
+        remark = "" if one.fitted else "  not fitted"
+        rows.append((f"{one.name} ({one.unit})", f"{one.real:8.1f}  {generated:>9}{remark}"))
+    say_fields(rows)
+    say("Reverberation isn't measured. Voices, words and the length of turns come from the pool.")
