@@ -26,24 +26,24 @@ if TYPE_CHECKING:
     from soundscape_gen.scoring.training import RewardScorer as RewardScorer
     from soundscape_gen.sources.memory import Piece as Piece
     from soundscape_gen.split.diff import diff as diff
+    from soundscape_gen.split.imported import import_split as import_split
     from soundscape_gen.split.reader import open_split as open_split
     from soundscape_gen.workflows.aae_tts import build_corpus as build_corpus
-    from soundscape_gen.workflows.align import align_pool as align_pool
     from soundscape_gen.workflows.audit import audit_pool as audit_pool
-    from soundscape_gen.workflows.caption import caption_pool as caption_pool
     from soundscape_gen.workflows.fit import fit as fit
     from soundscape_gen.workflows.generate import generate as generate
-    from soundscape_gen.workflows.importing import import_split as import_split
+    from soundscape_gen.workflows.labelling import align_pool as align_pool
+    from soundscape_gen.workflows.labelling import caption_pool as caption_pool
     from soundscape_gen.workflows.merge import merge as merge
     from soundscape_gen.workflows.pools import build_pool as build_pool
     from soundscape_gen.workflows.rebuild import rebuild as rebuild
     from soundscape_gen.workflows.rekey import rekey as rekey
     from soundscape_gen.workflows.replace import replace as replace
+    from soundscape_gen.workflows.report import latex_statistics as latex_statistics
     from soundscape_gen.workflows.report import write_report as write_report
     from soundscape_gen.workflows.scoring import compare as compare
     from soundscape_gen.workflows.scoring import score as score
     from soundscape_gen.workflows.scoring import transfer as transfer
-    from soundscape_gen.workflows.statistics import latex_statistics as latex_statistics
     from soundscape_gen.workflows.stream import stream as stream
     from soundscape_gen.workflows.streaming.targets import collate as collate
     from soundscape_gen.workflows.verify import verify as verify
@@ -57,8 +57,8 @@ _HOMES: dict[str, str] = {
     "audit_pool": "workflows.audit",
     "build_corpus": "workflows.aae_tts",
     "build_pool": "workflows.pools",
-    "align_pool": "workflows.align",
-    "caption_pool": "workflows.caption",
+    "align_pool": "workflows.labelling",
+    "caption_pool": "workflows.labelling",
     "check_corpus": "corpora.registry",
     "collate": "workflows.streaming.targets",
     "compare": "workflows.scoring",
@@ -67,7 +67,7 @@ _HOMES: dict[str, str] = {
     "fit": "workflows.fit",
     "format_result": "report.results",
     "generate": "workflows.generate",
-    "import_split": "workflows.importing",
+    "import_split": "split.imported",
     "load_corpus": "corpora.registry",
     "merge": "workflows.merge",
     "open_split": "split.reader",
@@ -84,7 +84,7 @@ _HOMES: dict[str, str] = {
     "trl_reward": "harnesses.rewards",
     "verify": "workflows.verify",
     "verl_reward": "harnesses.rewards",
-    "latex_statistics": "workflows.statistics",
+    "latex_statistics": "workflows.report",
     "write_report": "workflows.report",
 }
 

@@ -18,7 +18,7 @@ from soundscape_gen.formats.markup import markdown_text
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.recipe.plain_yaml import parse_yaml
 from soundscape_gen.formats.records import inside
-from soundscape_gen.split.card import card_header, dataset_card, datasheet
+from soundscape_gen.split.card import card_header, dataset_card, datasheet, released_licences
 from soundscape_gen.split.corrections import corrections_text, stored_corrections
 from soundscape_gen.split.layout import (
     ANSWERS,
@@ -43,7 +43,6 @@ from soundscape_gen.split.publish import (
     write_tables,
 )
 from soundscape_gen.split.reader import SplitReader
-from soundscape_gen.split.released_card import released_licences
 from soundscape_gen.split.shards import read_file, write_shard
 from soundscape_gen.split.sharing import uncredited_pieces
 from soundscape_gen.storage.files import (

@@ -168,7 +168,8 @@ def _measure(key: Key, start_s: float, sound: Sound) -> tuple[Excerpt, list[Paus
 
     edges = np.flatnonzero(np.diff(counts(near, MARGIN_S) == 0, prepend=False, append=False))
     empty = [(a, b) for a, b in edges.reshape(-1, 2).tolist() if (b - a) * size >= _SHORTEST_PAUSE_S * rate]
-    talk = weighted[counts([event for event in inside if event.type == "speech"]) > 0]
+    filled = {kind: counts([one for one in inside if one.type == kind]) > 0 for kind in ("speech", "music")}
+    talk = weighted[filled["speech"]]
     excerpt = Excerpt(
         key.clip_id,
         end_s - start_s,
@@ -179,10 +180,7 @@ def _measure(key: Key, start_s: float, sound: Sound) -> tuple[Excerpt, list[Paus
             for one in inside
             if one.type == "speech"
         ],
-        {
-            kind: float((counts([event for event in inside if event.type == kind]) > 0).mean())
-            for kind in ("speech", "music")
-        },
+        {kind: float(frames.mean()) for kind, frames in filled.items()},
         lufs if math.isfinite(lufs := loudness_lufs(weighted)) else None,
         _level(np.concatenate([weighted[:0], *(weighted[a:b] for a, b in empty)]), gated=False),
         _bandwidth_hz(Sound(samples, rate)),

@@ -61,11 +61,15 @@ def classes_in(excerpt: Excerpt) -> frozenset[str]:
     return frozenset(event.class_name for event in excerpt.of_type("sound_event") if event.class_name)
 
 
+def all_classes(excerpts: Sequence[Excerpt]) -> set[str]:
+    return set[str]().union(*map(classes_in, excerpts))
+
+
 def side_by_side(
     real: Sequence[Excerpt], generated: Sequence[Excerpt], types: Sequence[str]
 ) -> list[Measure]:
     """Only the `types` that the real split's labels cover are compared."""
-    classes = sorted(set[str]().union(*map(classes_in, real)))
+    classes = sorted(all_classes(real))
     together = Counter(pair for one in real for pair in combinations(sorted(classes_in(one)), 2))
     pairs = [pair for pair, _ in together.most_common(_MOST_PAIRS)]
     ours, theirs = (_figures(some, types, classes, pairs) for some in (generated, real))

@@ -17,7 +17,7 @@ from soundscape_gen.formats.words import words
 from soundscape_gen.questions.layouts import Row, cited, copy_audio
 from soundscape_gen.questions.scenes import AudibleScene, Heard, labels_of
 from soundscape_gen.questions.source import Source
-from soundscape_gen.questions.wording import is_telling, quotable
+from soundscape_gen.questions.wording import QUOTED_WORDS, is_telling, quotable
 from soundscape_gen.scoring.retrieval import MOST_WINDOWS
 from soundscape_gen.split.reader import SplitClip
 
@@ -30,7 +30,6 @@ _LONGEST_PAUSE_S, _SHORTEST_GAP_S = 0.8, 1.2
 _SHORTEST_WINDOW_S = 0.2
 # Of the clip. The whole clip would match a longer window.
 _LONGEST_SHARE = 0.5
-_QUOTED_WORDS = range(3, 26)
 # A turn that has this share of a quotation's words might be taken for it.
 _SHARED_WORDS = 0.6
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
@@ -195,7 +194,7 @@ def _words(clip: _Clip, but: Set[Heard]) -> Iterator[Query]:
         quoted = list(map(clip.scene.quoted, turns))
         said = quoted[0].words
         rest = Counter(turns[0].words) - Counter(said)
-        if len(said) not in _QUOTED_WORDS or not but.isdisjoint(turns) or _is_mostly_in(said, rest):
+        if len(said) not in QUOTED_WORDS or not but.isdisjoint(turns) or _is_mostly_in(said, rest):
             continue
         if _lacks_words(said, clip, but=turns):
             text = f"someone says “{quotable(quoted[0].text)}”"

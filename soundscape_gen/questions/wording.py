@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b[MDSJ][rst]\.)(?<!\b(?:Mrs|Sra|Mme)\.)(?<!\.\.)(?<=[.!?])\s+(?![a-z])|(?<=[。！？])"
 )
 _CLAUSE_END = re.compile(r"(?<=[,;:])\s+|(?<=[，；])")
-_QUOTED_WORDS = range(3, 26)
+QUOTED_WORDS = range(3, 26)
 _EDGES = " .…,;:。，；"
 _LONGEST_PHRASE = 7
 _CLAUSE = re.compile(
@@ -71,9 +71,9 @@ def everyday_phrase(caption: str) -> str:
 def quotations(transcription: str, language: str | None) -> Iterator[str]:
     """Its whole sentences, and the whole clauses of those that are too long."""
     for sentence in _SENTENCE_END.split(transcription):
-        is_long = len(words(sentence, language)) > _QUOTED_WORDS[-1]
+        is_long = len(words(sentence, language)) > QUOTED_WORDS[-1]
         for part in _CLAUSE_END.split(sentence) if is_long else [sentence]:
-            if len(words(part, language)) in _QUOTED_WORDS:
+            if len(words(part, language)) in QUOTED_WORDS:
                 yield quotable(part)
 
 

@@ -15,21 +15,13 @@ _INTERVAL = "The interval takes these models as a sample of others like them."
 
 
 def _table(result: Transfer) -> Table:
-    rows = [
-        [
-            row.name,
-            *(
-                c
-                for v, rank in zip(row.values, row.ranks, strict=True)
-                for c in (number_text(v), f"{rank:g}")
-            ),
-        ]
-        for row in result.models
-    ]
+    rows = [[row.name] for row in result.models]
+    for cells, row in zip(rows, result.models, strict=True):
+        for value, rank in zip(row.values, row.ranks, strict=True):
+            cells += [number_text(value), f"{rank:g}"]
     header = ["model", *(cell for folder in result.folders for cell in (folder, "rank"))]
-    return Table(
-        f"{result.figure} ({'lower' if result.lower_is_better else 'higher'} is better)", header, rows
-    )
+    better = "lower" if result.lower_is_better else "higher"
+    return Table(f"{result.figure} ({better} is better)", header, rows)
 
 
 def _correlation(result: Transfer) -> str:

@@ -228,11 +228,9 @@ class PlanTotals:
         self._channels = "mono"
         self._caption_models: set[str] = set()
         self._key_extra: dict[str, None] = {}
-        self._contents, self._conversation, self._licences = (
-            ContentTally(),
-            ConversationTally(),
-            LicenceTally(),
-        )
+        self._contents = ContentTally()
+        self._conversation = ConversationTally()
+        self._licences = LicenceTally()
         self._uses: Counter[str] = Counter()
         self._terms: set[tuple[str, str, str | None]] = set()
         # By source, its pieces under each licence.
@@ -250,7 +248,7 @@ class PlanTotals:
         self._counts.update(
             peak_limited=int(bool(plan.measured and plan.measured.peak_limited)), left_out=plan.left_out
         )
-        self._conditions.update(_conditions(plan))
+        self._conditions.update(conditions(plan))
         self._conversation.add(plan)
         self._key_extra.update(dict.fromkeys(plan.key_extra))
         for planned, event in zip(plan.events, key.events, strict=True):
@@ -312,7 +310,7 @@ class PlanTotals:
         }
 
 
-def _conditions(plan: Plan) -> list[str]:
+def conditions(plan: Plan) -> list[str]:
     """What was added to a clip's pieces, or done to them."""
     acoustics = plan.acoustics
     room = acoustics and acoustics.room

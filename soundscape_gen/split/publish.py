@@ -6,10 +6,10 @@ from pathlib import Path
 
 from soundscape_gen.formats.key import answer_key
 from soundscape_gen.formats.plan import Plan, plan_to_json
+from soundscape_gen.split.card import released_card
 from soundscape_gen.split.layout import ANSWERS, CARD, CORRECTIONS, MANIFEST, PAGE, PLANS, Layout, read_plans
 from soundscape_gen.split.manifest import Manifest, PlanTotals
 from soundscape_gen.split.reader import finished_manifest
-from soundscape_gen.split.released_card import released_card
 from soundscape_gen.split.shards import read_file, shard_chunks, shard_members
 from soundscape_gen.storage.destination import recorded_for
 from soundscape_gen.storage.files import atomic_writer, file_checksum, json_document, json_line

@@ -208,15 +208,14 @@ def planned_clip(folder: Path, layout: Layout, line: PlanLine) -> SplitClip:
 
 def planned_classes(plan: Record) -> tuple[str | None, ...]:
     """Each event's class, in key order. It reads the JSON, since checking a whole plan would slow scoring."""
-    events = plan.get("events")
-    return tuple(map(_class_of, events)) if isinstance(events, list) else ()
+    return tuple(map(_class_of, _events(plan)))
 
 
 def planned_pieces(plan: Record) -> tuple[str, ...]:
     """A short name for each event's piece, the same in any split and format. Empty unless all have one."""
-    names, events = [], plan.get("events")
-    for event in events if isinstance(events, list) else ():
-        if not isinstance(event, dict) or "checksum" not in event:
+    names = []
+    for event in _events(plan):
+        if "checksum" not in event:
             return ()
         cut = cut if isinstance(cut := event.get("derivation"), dict) else {}
         name = ascii((event["checksum"], cut.get("channel"), cut.get("span")))
@@ -226,17 +225,18 @@ def planned_pieces(plan: Record) -> tuple[str, ...]:
 
 def planned_extras(plan: Record) -> list[dict[str, Any]]:
     """Each event's class and segments, where it has them."""
-    events = plan.get("events")
-    extras = [
-        {"class": _class_of(event), SEGMENTS: isinstance(event, dict) and event.get(SEGMENTS)}
-        for event in (events if isinstance(events, list) else ())
-    ]
+    extras = [{"class": _class_of(event), SEGMENTS: event.get(SEGMENTS)} for event in _events(plan)]
     return [{name: value for name, value in extra.items() if value} for extra in extras]
 
 
-def _class_of(event: object) -> str | None:
+def _events(plan: Record) -> list[Record]:
+    events = plan.get("events")
+    return [one if isinstance(one, dict) else {} for one in events] if isinstance(events, list) else []
+
+
+def _class_of(event: Record) -> str | None:
     for part in ("corrections", "labels"):
-        if isinstance(event, dict) and isinstance(labels := event.get(part), dict) and "class" in labels:
+        if isinstance(labels := event.get(part), dict) and "class" in labels:
             return labels["class"] if isinstance(labels["class"], str) else None
     return None
 

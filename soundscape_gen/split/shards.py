@@ -1,7 +1,5 @@
 """Files that hold many clips: tar shards, whose members decide their bytes, and exported Parquet."""
 
-import hashlib
-import io
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,15 +18,18 @@ def write_shard(path: Path, members: Iterable[tuple[str, bytes]]) -> str:
     return write_chunks(path, shard_chunks(members))
 
 
+def file_chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, _CHUNK_BYTES), b"")
+
+
 def shard_chunks(members: Iterable[tuple[str, bytes | Path]]) -> Iterator[bytes]:
     """A file is never in memory whole."""
     for name, content in members:
-        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
-            header = tarfile.TarInfo(name)
-            header.size = file.seek(0, io.SEEK_END)
-            file.seek(0)
-            yield header.tobuf(tarfile.USTAR_FORMAT)
-            yield from iter(partial(file.read, _CHUNK_BYTES), b"")
+        header = tarfile.TarInfo(name)
+        header.size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        yield header.tobuf(tarfile.USTAR_FORMAT)
+        yield from [content] if isinstance(content, bytes) else file_chunks(content)
         yield bytes(-header.size % tarfile.BLOCKSIZE)
     yield bytes(2 * tarfile.BLOCKSIZE)
 
@@ -65,10 +66,6 @@ def read_member(path: Path, name: str) -> bytes:
         return read_file(path.parent, f"{path.name}/{name}")
     group, row = _place(path, name)
     return bytes(_audio_column(path, group, path.stat().st_ctime_ns)[row]["bytes"].as_py())
-
-
-def member_checksum(folder: Path, name: str) -> str:
-    return hashlib.sha256(read_file(folder, name)).hexdigest()
 
 
 def _place(path: Path, name: str) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """Who speaks in a split, in which languages, and what else is heard: the totals, and their tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class ContentTally:
         self._types: dict[str, _Total] = {kind: _Total() for kind in EVENT_TYPES}
         self._languages: dict[str, _Total] = defaultdict(_Total)
         self._speakers: dict[str, _Total] = defaultdict(_Total)
-        self._classes: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        self._classes: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, event: Event, layer: str, speaker: str | None, class_name: str | None) -> None:
         totals = [self._types[event.type]]
@@ -59,9 +59,7 @@ class ContentTally:
     def summary(self) -> dict[str, Any]:
         languages = sorted(self._languages.items())
         speakers = sorted(self._speakers.items(), key=lambda item: (-item[1].seconds, item[0]))
-        genders: dict[str, int] = defaultdict(int)
-        for _, one in speakers:
-            genders[" or ".join(sorted(one.genders)) or "unknown"] += 1
+        genders = Counter(" or ".join(sorted(one.genders)) or "unknown" for _, one in speakers)
         summary = {
             "events": {kind: one.events for kind, one in self._types.items()},
             "seconds_by_type": {kind: round(one.seconds, 1) for kind, one in self._types.items()},
@@ -143,10 +141,8 @@ def _speakers(summary: Mapping[str, Any]) -> Statistic:
         ]
         for one in main
     ]
-    others, unnamed = (
-        summary["speakers"] - len(main),
-        summary["events"]["speech"] - summary["turns_with_speaker"],
-    )
+    others = summary["speakers"] - len(main)
+    unnamed = summary["events"]["speech"] - summary["turns_with_speaker"]
     if rows and (others or unnamed):
         rest = " and ".join([f"{others:,} more"] * bool(others) + ["unnamed"] * bool(unnamed))
         turns = summary["events"]["speech"] - sum(one["turns"] for one in main)

@@ -107,10 +107,8 @@ def restore(recipe: Recipe, mirror: Path | None, pieces: list[PieceInfo], store:
         ) from error
 
 
-def missing_from(store: Store | None, used: Mapping[str, PieceRef]) -> list[PieceRef]:
+def missing_from(store: Store, used: Mapping[str, PieceRef]) -> list[PieceRef]:
     """The pieces that the cache lacks, or that fail their check."""
-    if store is None:
-        return []
     missing = [ref for ref in used.values() if not store.measures(ref.stored_as)]
     if damaged := [ref.source for ref in missing if store.is_damaged(ref.stored_as)]:
         log.warning(

@@ -15,8 +15,8 @@ from soundscape_gen.fitting import settings
 from soundscape_gen.fitting.backgrounds import recording_labels, write_background
 from soundscape_gen.fitting.excerpts import LONGEST_S, Excerpt, measure_split
 from soundscape_gen.fitting.figures import Measure, side_by_side
-from soundscape_gen.fitting.fitter import fit_events, in_the_pools_words, lacking_classes
 from soundscape_gen.fitting.recipe_text import changed_settings, nested, recipe_text
+from soundscape_gen.fitting.settings import fit_events, in_the_pools_words, lacking_classes
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.uaap import EVENT_TYPES

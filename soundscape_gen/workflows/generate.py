@@ -19,6 +19,7 @@ from soundscape_gen.formats.key import WORDS
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike, is_shipped, load_recipe
 from soundscape_gen.formats.recipe.schema import Recipe
+from soundscape_gen.pool.build import at_commits
 from soundscape_gen.pool.index import Pool
 from soundscape_gen.pool.source_locations import locate, recorded_fingerprint, remember, source_files
 from soundscape_gen.sources.catalogue import Catalogue
@@ -28,8 +29,8 @@ from soundscape_gen.split.manifest import SplitHeader, missed_targets
 from soundscape_gen.split.reader import Split
 from soundscape_gen.split.writer import SplitWriter
 from soundscape_gen.storage.files import local_path
-from soundscape_gen.workflows.align import with_word_times
 from soundscape_gen.workflows.engines import engine_named
+from soundscape_gen.workflows.labelling import with_word_times
 from soundscape_gen.workflows.pools import catalogue_of, pool_of
 from soundscape_gen.workflows.production import Job, check_wavs_fit, produce, tool_versions
 
@@ -68,11 +69,12 @@ def generate(
     if earlier := _stored_catalogue(recipe, catalogue.recipe, folder, force):
         stored, mirror = earlier.recipe.written(), mirror or earlier.mirror
         catalogue = catalogue_of(stored, settings, sources, mirror, pieces, clips=clips, seed=seed)
-    indexes = part_indexes(catalogue.recipe, part)
+    indexes = _part_indexes(catalogue.recipe, part)
     check_wavs_fit(catalogue.recipe, has_stems=stems)
     runner = engine_named(engine, workers)
     pool = pool_of(catalogue, workers, progress)
-    resolved = _pinned(catalogue.recipe, pool)
+    commits = {name: source["revision"] for name, source in pool.facts["sources"].items()}
+    resolved = at_commits(catalogue, commits).recipe
     planner = Planner(resolved, pool)
     planner.check()
     trial = [planner.plan(index) for index in indexes[: math.ceil(_TRIAL_S / resolved.duration.high)]]
@@ -92,11 +94,11 @@ def generate(
             writer.finish()
     split = Split(folder)
     _log_warnings(split.manifest["summary"])
-    warn_of_missed_targets(split.manifest["summary"], resolved, pool)
+    _warn_of_missed_targets(split.manifest["summary"], resolved, pool)
     return split
 
 
-def part_indexes(recipe: Recipe, part: tuple[int, int] | None) -> range:
+def _part_indexes(recipe: Recipe, part: tuple[int, int] | None) -> range:
     """A contiguous range, of whole shards where there are shards."""
     number, parts = part or (1, 1)
     if not 1 <= number <= parts:
@@ -105,18 +107,6 @@ def part_indexes(recipe: Recipe, part: tuple[int, int] | None) -> range:
     units = math.ceil(recipe.clips / size)
     start, stop = (min(recipe.clips, -(-units * done // parts) * size) for done in (number - 1, number))
     return range(start, stop)
-
-
-def _pinned(recipe: Recipe, pool: Pool) -> Recipe:
-    """With each dataset's revision as the commit that was read."""
-    commits = {
-        name: source["revision"] for name, source in pool.facts["sources"].items() if source["revision"]
-    }
-    sources = {
-        name: one.model_copy(update={"revision": commits.get(name, one.revision)})
-        for name, one in recipe.sources.items()
-    }
-    return recipe.model_copy(update={"sources": sources})
 
 
 def _header(
@@ -183,7 +173,7 @@ def _log_warnings(summary: dict[str, Any]) -> None:
 _FEW_TURNS = 150
 
 
-def warn_of_missed_targets(summary: dict[str, Any], recipe: Recipe, pool: Pool) -> None:
+def _warn_of_missed_targets(summary: dict[str, Any], recipe: Recipe, pool: Pool) -> None:
     """`summary` is the manifest's."""
     if "conversation" not in summary or not (missed := missed_targets(summary["conversation"])):
         return

@@ -15,6 +15,7 @@ from soundscape_gen.split.draft import Draft, UnitRecord
 from soundscape_gen.split.layout import PLANS, read_plans
 from soundscape_gen.split.manifest import Replacements
 from soundscape_gen.split.reader import Split, finished_manifest
+from soundscape_gen.split.shards import file_chunks
 from soundscape_gen.split.writer import SplitWriter
 from soundscape_gen.storage.files import file_checksum, local_path, write_chunks
 
@@ -118,8 +119,5 @@ def _copy(unit: list[Plan], part: Run, draft: Draft) -> None:
         original, target = part.folder / name, draft.folder / name
         if not (target.is_file() and file_checksum(target) == checksum):
             draft.note(name, checksum)
-            with original.open("rb") as file:
-                write_chunks(
-                    target, iter(partial(file.read, 2**20), b""), partial(_check_copy, original, checksum)
-                )
+            write_chunks(target, file_chunks(original), partial(_check_copy, original, checksum))
     draft.keep(UnitRecord(unit, checksums))

@@ -23,8 +23,8 @@ from soundscape_gen.split.reader import check_finished, refuse_imported
 from soundscape_gen.split.rekey import Rekeyed, mirror_keys, rekey_from_plans
 from soundscape_gen.split.writer import SplitWriter, locked
 from soundscape_gen.storage.files import local_path
-from soundscape_gen.workflows.align import with_word_times, words_in_clip
 from soundscape_gen.workflows.fetch import by_origin, find_rows, pieces_of
+from soundscape_gen.workflows.labelling import with_word_times, words_in_clip
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """Making some clips of a finished split anew, while every other keeps its bytes."""
 
 import dataclasses
+import hashlib
 import logging
 import os
 from collections.abc import Iterable
@@ -25,7 +26,7 @@ from soundscape_gen.split.ids import check_order, clip_index, nearest_piece
 from soundscape_gen.split.layout import MANIFEST, RECIPE, RUN, read_plans
 from soundscape_gen.split.manifest import Manifest, Replacements, SplitHeader
 from soundscape_gen.split.reader import finished_manifest
-from soundscape_gen.split.shards import member_checksum
+from soundscape_gen.split.shards import read_file
 from soundscape_gen.split.writer import SplitWriter
 from soundscape_gen.storage.files import local_path
 from soundscape_gen.workflows.fetch import pieces_of
@@ -179,7 +180,8 @@ def _named_clips(folder: Path, manifest: Manifest, asked: list[Flag]) -> set[int
     for plan in read_plans(folder) if heard else ():
         if plan.index in heard:
             with suppress(FileNotFoundError):
-                present[plan.index] = member_checksum(folder, manifest.layout.audio(plan))
+                audio = read_file(folder, manifest.layout.audio(plan))
+                present[plan.index] = hashlib.sha256(audio).hexdigest()
     named = {index for index, checksum in flags if not checksum or present.get(index, checksum) == checksum}
     if lapsed := sorted(heard - named):
         log.warning(

@@ -1,4 +1,4 @@
-"""Write the page of a split, or of its questions."""
+"""A split for people to read: its page or that of its questions, and its statistics for a paper."""
 
 import logging
 import re
@@ -8,7 +8,7 @@ from itertools import tee
 from pathlib import Path
 from typing import Any
 
-from soundscape_gen.corpora.origin import Origin, origin_of
+from soundscape_gen.corpora.origin import origin_of
 from soundscape_gen.corpora.soundscape_bench.corpus import split_angles
 from soundscape_gen.errors import SoundscapeError
 from soundscape_gen.formats.recipe.load import PathLike
@@ -17,13 +17,18 @@ from soundscape_gen.parallel import Workers, progress_bar
 from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page
 from soundscape_gen.report.pages.question_page import write_question_page
 from soundscape_gen.report.pages.split_page import SplitSummary, clip_card
+from soundscape_gen.report.results import with_proper_names
+from soundscape_gen.report.tables import Table
 from soundscape_gen.split.layout import ANSWERS, MANIFEST, PAGE, RECIPE, Layout
 from soundscape_gen.split.location import Location
 from soundscape_gen.split.manifest import Manifest, Replacements, read_manifest
+from soundscape_gen.split.publish import current_manifest
 from soundscape_gen.split.reader import SplitReader, check_finished
+from soundscape_gen.split.statistics import Statistic, statistics
 from soundscape_gen.storage.files import json_checksum, local_path
 
 log = logging.getLogger(__name__)
+
 
 _SCRIPTS = ("player.js", "timeline.js", "top_view.js", "flag_store.js", "flags.js", "split.js")
 _VIEW = View("split.html", _SCRIPTS, "clip", "Split order")
@@ -40,7 +45,7 @@ def write_report(split: PathLike, *, workers: int = 1, force: bool = False, prog
     if folder.is_file():
         raise SoundscapeError(f"{folder}: it is a file. Name the folder of a split.")
     if found := origin_of(Location(folder)):
-        return _question_report(local_path(str(found[0])), found[1], force)
+        return write_question_page(local_path(str(found[0])), found[1], force)
     check_finished(folder)
     reader = SplitReader.at(Location(folder))
     manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
@@ -69,14 +74,6 @@ def write_report(split: PathLike, *, workers: int = 1, force: bool = False, prog
     return index
 
 
-def _question_report(folder: Path, origin: Origin, force: bool) -> Path:
-    with staged_page(folder / PAGE, force) as draft:
-        notes = write_question_page(folder, origin, draft)
-    for note in notes:
-        log.warning("%s", note)
-    return folder / PAGE
-
-
 def _for_flags(folder: Path, manifest: Manifest | None) -> dict[str, Any]:
     """The browser keeps flags by what stays the same when a split is moved, extended, rekeyed or replaced."""
     recipe = read_text(folder / RECIPE) if (folder / RECIPE).is_file() else folder.resolve().name
@@ -88,3 +85,13 @@ def _for_flags(folder: Path, manifest: Manifest | None) -> dict[str, Any]:
         "replacedPieces": replaced.pieces,
         "wasReplaced": bool(replaced),
     }
+
+
+def latex_statistics(split: PathLike) -> str:
+    """A split's size, sources, events, languages, speakers and classes, as tabulars for booktabs."""
+    manifest = current_manifest(local_path(split))
+    names = [manifest.name, manifest.split, manifest.split_version]
+    row = [*names, f"{manifest.clips:,}", f"{manifest.summary['hours']:.2f}"]
+    size = Statistic("Size", ["name", "split", "version", "clips", "hours"], [row], 3)
+    tables = [size, *statistics(manifest.summary, manifest.sources)]
+    return "\n\n".join(with_proper_names(Table(*table), ()).as_latex() for table in tables)

@@ -29,7 +29,7 @@ class Spreader:
 @pytest.fixture
 def recipe(tmp_path, empty_cache, monkeypatch):
     monkeypatch.setattr("soundscape_gen.pool.model_results.Aligner", Spreader)
-    for module in ("align", "audit"):
+    for module in ("labelling", "audit"):
         monkeypatch.setattr(f"soundscape_gen.workflows.{module}.import_extra", lambda *_: None)
     empty_cache()
     rows = [

@@ -79,8 +79,8 @@ class Describer:
 
 @pytest.fixture
 def caption(recordings, empty_cache, monkeypatch):
-    monkeypatch.setattr("soundscape_gen.workflows.caption.Captioner", Describer)
-    monkeypatch.setattr("soundscape_gen.workflows.caption.import_extra", lambda *_: None)
+    monkeypatch.setattr("soundscape_gen.workflows.labelling.Captioner", Describer)
+    monkeypatch.setattr("soundscape_gen.workflows.labelling.import_extra", lambda *_: None)
     empty_cache()
     return lambda name, model: soundscape_gen.caption_pool(
         "demo", model=model, sources=recordings, settings={"name": name, **FEW}

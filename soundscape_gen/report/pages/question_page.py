@@ -1,6 +1,6 @@
 """The page of a folder of questions: a card for each, with its audio, its answer and the evidence."""
 
-from collections.abc import Iterator
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +8,19 @@ from soundscape_gen.corpora.cards import Cards, shortened
 from soundscape_gen.corpora.origin import Origin
 from soundscape_gen.corpora.registry import corpus_class
 from soundscape_gen.report.pages.charts import bars
-from soundscape_gen.report.pages.paging import Card, Pages, View, url
+from soundscape_gen.report.pages.paging import Card, Pages, View, staged_page, url
 from soundscape_gen.report.pages.split_page import credits_of
 from soundscape_gen.scoring.tally import Grade
 from soundscape_gen.split.layout import ORIGIN, PAGE
 from soundscape_gen.split.location import Location
 
+log = logging.getLogger(__name__)
+
 _VIEW = View("split.html", Cards.scripts, "question", "File order", Cards.per_page)
 _HELD_OUT = "This is a held-out test, so its answers are not here."
 
 
-def write_question_page(folder: Path, origin: Origin, draft: Path) -> list[str]:
-    """Return the notes that the page shows."""
+def write_question_page(folder: Path, origin: Origin, force: bool) -> Path:
     kind, location = corpus_class(origin.layout), Location(folder)
     shown, findings = kind.cards(location), origin.check(location)
     notes = [*map(str, findings.faults), *findings.notes]
@@ -50,21 +51,15 @@ def write_question_page(folder: Path, origin: Origin, draft: Path) -> list[str]:
         "manifest": origin,
         **credits_of(origin.licenses, ORIGIN),
     }
-
-    def completed() -> Iterator[Card]:
-        for card in cards:
-            yield card | {"audio": card["audio"] and url(str(card["audio"])), "order": {}, "models": []}
-
-    pages = Pages(
-        _VIEW,
-        f"{origin.name}: {origin.layout}",
-        folder / PAGE,
-        folder / "pages",
-        folder,
-        is_spatial=origin.channels != "mono",
-    )
-    pages.write(draft, completed(), lambda: summary)
-    return notes
+    for card in cards:
+        card |= {"audio": card["audio"] and url(str(card["audio"])), "order": {}, "models": []}
+    title, index = f"{origin.name}: {origin.layout}", folder / PAGE
+    pages = Pages(_VIEW, title, index, folder / "pages", folder, is_spatial=origin.channels != "mono")
+    with staged_page(index, force) as draft:
+        pages.write(draft, cards, lambda: summary)
+    for note in notes:
+        log.warning("%s", note)
+    return index
 
 
 def _evidence(item: Any) -> dict[str, str]:

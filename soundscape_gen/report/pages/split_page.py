@@ -27,7 +27,7 @@ from soundscape_gen.formats.uaap import LOUDNESS_DB, plain_label
 from soundscape_gen.report.pages.charts import Histogram, bars, histogram
 from soundscape_gen.report.pages.paging import Card, url
 from soundscape_gen.split.layout import MANIFEST, Layout
-from soundscape_gen.split.manifest import Manifest
+from soundscape_gen.split.manifest import Manifest, conditions
 from soundscape_gen.split.reader import SplitClip
 from soundscape_gen.split.shards import read_file
 
@@ -84,6 +84,13 @@ def outline(data: bytes, sample_rate: int | None) -> tuple[str, float]:
     return (_LOWEST + np.rint(heights * _LEVELS)).astype(np.uint8).tobytes().decode(), seconds
 
 
+_CONDITIONS = {
+    "Room": {"recorded_room", "simulated_room"},
+    "Telephone": {"telephone"},
+    "Noise": {"noise", "background"},
+    "Pitch or speed changed": {"stretch"},
+    "Damaged": {"damage"},
+}
 # Why a clip can't be played.
 MISSING, SHARDED, BROKEN, OUTSIDE = "missing", "sharded", "broken", "outside"
 
@@ -118,17 +125,8 @@ def _contents(clip: SplitClip) -> list[str]:
 
 
 def _channel(clip: SplitClip) -> list[str]:
-    if not clip.plan:
-        return []
-    acoustics, events = clip.plan.acoustics, clip.plan.events
-    parts = {
-        "Room": acoustics and acoustics.room,
-        "Telephone": (acoustics and acoustics.telephone) or any(event.telephone for event in events),
-        "Noise": clip.plan.has_noise,
-        "Pitch or speed changed": any(event.stretch for event in events),
-        "Damaged": any(event.damage for event in events),
-    }
-    return [name for name, part in parts.items() if part]
+    found = conditions(clip.plan) if clip.plan else []
+    return [title for title, names in _CONDITIONS.items() if names.intersection(found)]
 
 
 def _sound(folder: Path, clip: SplitClip) -> dict[str, Any]:
@@ -222,6 +220,10 @@ _SILENT = {
     BROKEN: "The audio of {} can't be decoded. `verify` names the files.",
     OUTSIDE: "The audio of {} lies outside the split's folder, and is not linked.",
 }
+_COVERAGE = (
+    "These are real recordings, whose labels cover {}. Whatever else you hear is neither shown nor counted. "
+    "manifest.json gives the times that were labelled."
+)
 _NO_PLANS = "Not known: this split has no plans."
 _MOST_CREDITS = 200
 
@@ -278,14 +280,6 @@ class SplitSummary:
             for cause, clips in self._silent.items()
         ]
 
-    def _coverage(self) -> list[str]:
-        if not self._labelled:
-            return []
-        return [
-            f"These are real recordings, whose labels cover {self._labelled.described()}. Whatever else you "
-            "hear is neither shown nor counted. manifest.json gives the times that were labelled."
-        ]
-
     def context(self, manifest: Manifest | None) -> dict[str, Any]:
         minutes = self._seconds / 60
         totals = [
@@ -294,9 +288,10 @@ class SplitSummary:
             ("Events", f"{self._layers.total():,}"),
             ("Languages", f"{len(self._languages.keys() - {'unknown'}):,}"),
         ]
+        coverage = [_COVERAGE.format(self._labelled.described())] if self._labelled else []
         return {
             "totals": totals,
-            "notes": [*self._coverage(), *self.notes()],
+            "notes": [*coverage, *self.notes()],
             "distributions": self._distributions(),
             "manifest": manifest,
             **credits_of(manifest.licenses if manifest else [], MANIFEST),
