@@ -13,7 +13,6 @@ from soundscape_gen.formats.key import LABELS
 from soundscape_gen.formats.rng import Rng, fraction
 from soundscape_gen.formats.uaap import LAYERS
 from soundscape_gen.sources.base import Source
-from soundscape_gen.sources.columnar import BATCH_ROWS, record_row
 from soundscape_gen.sources.parts import with_parts
 from soundscape_gen.sources.source import Channels, DropError, RawAudio, Row, Shard
 
@@ -107,6 +106,9 @@ class MemorySource(Source):
         return [Row(piece.name, number, piece.labels, piece._audio) for number, piece in enumerate(order)]
 
     def _dataset_rows(self, start: int) -> Iterator[Row]:
+        # pyarrow is slow to import, and most recipes read folders.
+        from soundscape_gen.sources.columnar import BATCH_ROWS, record_row
+
         # As Arrow, the audio stays encoded, and `datasets` needs no decoder of its own.
         table = self.given.with_format("arrow")
         if hasattr(table, "num_rows"):
