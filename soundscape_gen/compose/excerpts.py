@@ -17,6 +17,7 @@ from soundscape_gen.formats.plan import REFERENCE_LUFS
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import MAX_CLIP_S
 from soundscape_gen.formats.rng import Rng
+from soundscape_gen.formats.times import merged
 from soundscape_gen.pool.index import Pool, PoolPiece
 
 # In frames: just enough that a cut doesn't click.
@@ -189,15 +190,8 @@ def active_spans(piece: PoolPiece, offset: int, frames: int, crossfade: int = 0)
     period = len(piece.plain) - crossfade
     # In a crossfade both passes sound. Without one, a stretch that fits is a single pass.
     passes = range(-offset, frames, period)
-    shifted = sorted([(shift + first, shift + end) for shift in passes for first, end in activity.segments])
-    spans: list[list[int]] = []
-    for first, end in shifted:
-        if end <= 0 or first >= frames:
-            continue
-        if spans and first - spans[-1][1] < SHORTEST_PAUSE:
-            spans[-1][1] = max(spans[-1][1], end)
-        else:
-            spans.append([first, end])
+    shifted = [(shift + first, shift + end) for shift in passes for first, end in activity.segments]
+    spans = merged([(first, end) for first, end in shifted if end > 0 and first < frames], SHORTEST_PAUSE - 1)
     return tuple((max(0, first), min(frames, end)) for first, end in spans)
 
 
@@ -256,18 +250,12 @@ class BedCut:
     def _dips(self, speech: Sequence[tuple[int, int]]) -> Points:
         """The bed is fully down when a turn starts, and stays down over a pause too short to come up in."""
         low, ramp = 10 ** (-self.duck_db / 20), self.duck_ramp
-        spans: list[list[int]] = []
         first = bisect_right(speech, self.start - ramp, key=itemgetter(1))
-        for start, end in speech[
-            first : bisect_left(speech, self.start + self.frames + ramp, key=itemgetter(0))
-        ]:
-            if spans and start - self.start <= spans[-1][1] + 2 * ramp:
-                spans[-1][1] = max(spans[-1][1], end - self.start)
-            else:
-                spans.append([start - self.start, end - self.start])
+        last = bisect_left(speech, self.start + self.frames + ramp, key=itemgetter(0))
+        spans = [(start - self.start, end - self.start) for start, end in speech[first:last]]
         return [
             point
-            for start, end in spans
+            for start, end in merged(spans, 2 * ramp)
             for point in ((start - ramp, 1), (start, low), (end, low), (end + ramp, 1))
         ]
 

@@ -15,6 +15,7 @@ from soundscape_gen.compose.timeline import Placed, Timeline
 from soundscape_gen.formats.recipe.schema import Recipe
 from soundscape_gen.formats.recipe.section import MAX_CLIP_S, MAX_EVENTS
 from soundscape_gen.formats.rng import Rng
+from soundscape_gen.formats.times import merged
 
 # Kept free of speech at each end of a clip.
 EDGE_FRAMES = 20
@@ -154,11 +155,5 @@ class Arrangement:
 
 
 def covered(events: Iterable[Placed]) -> list[tuple[int, int]]:
-    """The spans in which any of these events sounds, in order."""
-    spans: list[tuple[int, int]] = []
-    for start, end in sorted((event.start, event.end) for event in events):
-        if spans and start < spans[-1][1]:
-            spans[-1] = spans[-1][0], max(spans[-1][1], end)
-        else:
-            spans.append((start, end))
-    return spans
+    """The spans in which any of these events sounds, in order. Those that only touch stay apart."""
+    return merged(((event.start, event.end) for event in events), most_gap=-1)

@@ -20,9 +20,9 @@ from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import Event, Key
 from soundscape_gen.formats.key_file import by_segment
 from soundscape_gen.formats.timed_labels.seld import CLASS_LIST, sources_of
+from soundscape_gen.formats.times import merged
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.formats.word_times import Words
-from soundscape_gen.scoring.matching import merged
 from soundscape_gen.split.location import Location
 from soundscape_gen.split.reader import SplitClip, SplitReader
 from soundscape_gen.storage.files import (

@@ -19,9 +19,9 @@ from soundscape_gen.formats.key_file import words_of
 from soundscape_gen.formats.labelled import Labelled, Span, without
 from soundscape_gen.formats.plan import Plan
 from soundscape_gen.formats.timed_labels.prose import escaped
+from soundscape_gen.formats.times import merged
 from soundscape_gen.formats.uaap import loudness_label
 from soundscape_gen.formats.word_times import Words, text_of
-from soundscape_gen.scoring.matching import merged
 from soundscape_gen.scoring.scope import class_of
 
 UNCUT = (

@@ -1,6 +1,11 @@
-"""Times as people, models and other tools write them."""
+"""Times as people, models and other tools write them, and spans of time."""
 
 import re
+from collections.abc import Iterable
+from typing import TypeVar
+
+# Frames or seconds.
+Time = TypeVar("Time", bound=float)
 
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
 _FORMS = [
@@ -36,3 +41,14 @@ def parse_time(text: str) -> float | None:
             seconds = round(3600 * h + 60 * m + s + ms / 1000, 9)
             return -seconds if text.startswith("-") else seconds
     return None
+
+
+def merged(spans: Iterable[tuple[Time, Time]], most_gap: float = 0) -> list[tuple[Time, Time]]:
+    """In order, with those that overlap, or lie at most so far apart, as one."""
+    result: list[tuple[Time, Time]] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1] + most_gap:
+            result[-1] = result[-1][0], max(result[-1][1], end)
+        else:
+            result.append((start, end))
+    return result

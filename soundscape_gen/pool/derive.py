@@ -29,6 +29,7 @@ from soundscape_gen.audio.activity import (
 from soundscape_gen.audio.loudness import energy, frame_samples, in_frames
 from soundscape_gen.audio.sound import BadAudioError, Samples
 from soundscape_gen.formats.plan import Derivation, piece_key
+from soundscape_gen.formats.times import merged
 from soundscape_gen.formats.word_times import Words, shifted
 from soundscape_gen.parallel import Workers
 from soundscape_gen.pool import cache
@@ -259,13 +260,7 @@ def bounded_by_words(segments: Spans, words: Words, frames_per_s: float, frames:
         spans.append((start, min(max(start + 1, math.ceil(round(end_s * frames_per_s, 3))), frames)))
     first, last = spans[0][0], max(end for _, end in spans)
     spans += [(max(start, first), min(end, last)) for start, end in segments if start < last and end > first]
-    merged = [(first, first)]
-    for start, end in sorted(spans):
-        if start - merged[-1][1] < SHORTEST_PAUSE:
-            merged[-1] = merged[-1][0], max(merged[-1][1], end)
-        else:
-            merged.append((start, end))
-    return tuple(merged)
+    return tuple(merged(spans, SHORTEST_PAUSE - 1))
 
 
 def without_long_pauses(segments: Spans, given_frames: int | None) -> tuple[Spans, Spans]:

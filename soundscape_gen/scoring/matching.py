@@ -118,17 +118,6 @@ def word_errors(reference: Sequence[str], hypothesis: Sequence[str]) -> int:
     return Levenshtein.distance(reference, hypothesis)
 
 
-def merged(spans: Iterable[TimeSpan]) -> list[TimeSpan]:
-    """In order, with those that overlap or touch as one."""
-    result: list[TimeSpan] = []
-    for start, end in sorted(spans):
-        if result and start <= result[-1][1]:
-            result[-1] = result[-1][0], max(result[-1][1], end)
-        else:
-            result.append((start, end))
-    return result
-
-
 def steady_stretches(spans: Iterable[tuple[float, float, _Item]]) -> Iterator[tuple[float, Counter[_Item]]]:
     """The length of each stretch in which no span starts or ends, and the open spans by their label."""
     changes: defaultdict[float, Counter[_Item]] = defaultdict(Counter)

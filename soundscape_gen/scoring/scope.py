@@ -15,10 +15,10 @@ from xxhash import xxh3_64_hexdigest
 from soundscape_gen.errors import SoundscapeError, listing, suggestion
 from soundscape_gen.formats.key import TEXT_FIELDS, Event, Key
 from soundscape_gen.formats.labelled import Labelled, Span, without
+from soundscape_gen.formats.times import merged
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.formats.words import spaced_apart, words
 from soundscape_gen.models.lexical import FUNCTION_WORDS
-from soundscape_gen.scoring.matching import merged
 
 # Labels of one may be what a model files under the other, as with laughter.
 _FILED_ALIKE = frozenset({"vocal_burst", "sound_event"})

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from soundscape_gen.scoring.matching import TimeSpan, batches, merged, overlaps
+from soundscape_gen.formats.times import merged
+from soundscape_gen.scoring.matching import TimeSpan, batches, overlaps
 from soundscape_gen.scoring.skill.captions import CaptionPair, CaptionRanker
 from soundscape_gen.scoring.skill.moments import (
     COLLAR_S,

@@ -8,7 +8,8 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from soundscape_gen.scoring.matching import TimeSpan, Weights, best_matching, merged
+from soundscape_gen.formats.times import merged
+from soundscape_gen.scoring.matching import TimeSpan, Weights, best_matching
 
 # Each class's events, in order.
 ByClass = Mapping[str, Sequence[TimeSpan]]

@@ -14,9 +14,10 @@ from soundscape_gen.formats.key import SEGMENTS, TEXT_FIELDS, Event
 from soundscape_gen.formats.key_file import by_segment
 from soundscape_gen.formats.timed_labels.events import class_name, stated_angles
 from soundscape_gen.formats.timed_labels.seld import sources_of
+from soundscape_gen.formats.times import merged
 from soundscape_gen.formats.uaap import EVENT_TYPES, plain_label, plain_language
 from soundscape_gen.scoring.intervals import in_order_of_id, intervals, ratios, summed_by
-from soundscape_gen.scoring.matching import TimeSpan, merged
+from soundscape_gen.scoring.matching import TimeSpan
 from soundscape_gen.scoring.normalise import normalised_words
 from soundscape_gen.scoring.predictions.events import exportable
 from soundscape_gen.scoring.reward import ClipResult
