@@ -91,7 +91,7 @@ class _Work:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Dispatcher:
     task: Task
     instruction: str
@@ -99,7 +99,6 @@ class Dispatcher:
     annotator: Annotator
     journal: Journal
     on_finished: Callable[[], object]
-    truncation: TruncationCheck
     # The items whose failure a retry may fix.
     retryable: set[str] = field(default_factory=set)
     _streak: FailureStreak = field(default_factory=FailureStreak)
@@ -107,11 +106,13 @@ class Dispatcher:
     def run(self, items: Sequence[AnnotationItem], concurrency: int) -> None:
         """Items that failed before go last, so that they can't stop every run ahead of the others."""
         records = self.journal.records.values()
+        self._truncation = TruncationCheck(self.task, (reply for one in records for reply in one.replies))
         failed = {record.id for record in records if record.error}
         # Where the same job has had answers, it is no news that these items fail again.
         known_to_fail = failed if any(record.prediction is not None for record in records) else set()
         in_order = sorted(items, key=lambda item: item.id in failed)
         _run_jobs(self._jobs(in_order, known_to_fail), concurrency)
+        self._truncation.finish()
 
     def _jobs(self, items: Sequence[AnnotationItem], known_to_fail: set[str]) -> Iterator[Job]:
         decoded, windows = b"", list[Window]()
@@ -156,7 +157,7 @@ class Dispatcher:
             self.journal.add(work.item.id, work.checksum, RawReply(**times, **asdict(error.reply)))
             raise
         self.journal.add(work.item.id, work.checksum, reply)
-        self.truncation.add(reply)
+        self._truncation.add(reply)
         return reply.text
 
     def _finish(self, work: _Work) -> None:

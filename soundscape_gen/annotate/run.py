@@ -5,7 +5,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from soundscape_gen.annotate.annotators import Annotator, LocalWhisper, PythonModel, Served
-from soundscape_gen.annotate.dispatch import Dispatcher, TruncationCheck
+from soundscape_gen.annotate.dispatch import Dispatcher
 from soundscape_gen.annotate.estimate import DryRun, Estimate, check_prices, estimate
-from soundscape_gen.annotate.journal import JournalEntry, RawReply, open_journal, read_journal
+from soundscape_gen.annotate.journal import Journal, JournalEntry, RawReply
 from soundscape_gen.annotate.windows import check_window
 from soundscape_gen.corpora.corpus import AnnotationItem, Prompt, Task
 from soundscape_gen.corpora.registry import corpus_class
@@ -126,11 +126,13 @@ def annotate(
     inputs = {item.id: cache(partial(_checksum, item)) for item in items}
     wanted = items[:limit]
     local = {item.location.root for item in items if isinstance(item.location.root, Path)}
-    job, counter = (path, task.id_field, settings, inputs, force), DryRun(settings)
-    with (
-        closing(annotator),
-        nullcontext(read_journal(*job)) if dry_run else open_journal(*job, local) as journal,
-    ):
+    counter = DryRun(settings)
+    with closing(annotator), ExitStack() as stack:
+        journal = Journal(path, task.id_field, settings, inputs)
+        if dry_run:
+            journal.read(force)
+        else:
+            stack.enter_context(journal.writing(force, local))
         finished = {record.id for record in journal.records.values() if record.prediction is not None}
         lacking = [item for item in wanted if item.id not in finished]
         if finished and callable(model) and name is None:
@@ -139,15 +141,10 @@ def annotate(
                 path,
                 settings["model"],
             )
-        earlier = [reply for record in journal.records.values() for reply in record.replies]
-        truncation = TruncationCheck(task, earlier)
         with progress_bar(len(lacking), "annotate", " items", progress and bool(lacking)) as bar:
             asked = counter if dry_run else annotator
-            dispatcher = Dispatcher(
-                task, chosen.instruction, window_s, asked, journal, bar.update, truncation
-            )
+            dispatcher = Dispatcher(task, chosen.instruction, window_s, asked, journal, bar.update)
             dispatcher.run(lacking, 1 if is_whisper or dry_run else concurrency)
-    truncation.finish()
     records = [journal.records[item.id] for item in wanted]
     resumed = len(wanted) - len(lacking)
     failed = {record.id: record.error for record in records if record.error}

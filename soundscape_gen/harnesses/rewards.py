@@ -1,7 +1,7 @@
 """The training reward, in the calling conventions of TRL and verl."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,6 @@ from soundscape_gen.scoring.training import KEY_COLUMNS, RewardScorer, checked_w
 
 # verl calls from many threads, each of which would load the split and the embedder for itself.
 _ONE_AT_A_TIME = threading.Lock()
-# As pairs, which a cache can look up.
-_Weights = tuple[tuple[str, float], ...]
 
 
 def trl_reward(
@@ -28,10 +26,9 @@ def trl_reward(
     The dataset's rows are keys, with the columns `events` and `duration`, or hold one in the column `key`.
     `weights` and `test` are those of `RewardScorer`. The function is named after its parts, for TRL's log.
     """
-    parts = _pairs(weights)
-    return _TrlReward(
-        _scorer(key, embedder, embedder_prompt, parts, test), "+".join(name for name, _ in parts)
-    )
+    parts = _weights(weights)
+    scorer = _scorer(parts, embedder=embedder, embedder_prompt=embedder_prompt, key=key, test=test)
+    return _TrlReward(scorer, "+".join(name for name, _ in parts))
 
 
 def verl_reward(
@@ -57,25 +54,20 @@ def verl_reward(
             "+reward.custom_reward_function.reward_kwargs.key=/data/train."
         )
     with _ONE_AT_A_TIME:
-        scorer = _kept_scorer(key, embedder, embedder_prompt, _pairs(weights), test)
+        scorer = _kept_scorer(
+            _weights(weights), embedder=embedder, embedder_prompt=embedder_prompt, key=key, test=test
+        )
         parts = scorer.parts(solution_str, ground_truth)
     return scorer.total(parts) if weights is None else {"score": scorer.total(parts), **parts}
 
 
-def _pairs(weights: Mapping[str, float] | None) -> _Weights:
+def _weights(weights: Mapping[str, float] | None) -> tuple[tuple[str, float], ...]:
+    """As pairs, which a cache can look up."""
     return tuple(checked_weights({"skill": 1} if weights is None else weights).items())
 
 
-def _scorer(
-    key: str | Path,
-    embedder: str | Path | None,
-    embedder_prompt: str,
-    weights: _Weights,
-    test: str | Path | None,
-) -> RewardScorer:
-    return RewardScorer(
-        embedder, embedder_prompt=embedder_prompt, metric="skill", key=key, weights=dict(weights), test=test
-    )
+def _scorer(weights: Iterable[tuple[str, float]], **options: Any) -> RewardScorer:
+    return RewardScorer(metric="skill", weights=dict(weights), **options)
 
 
 _kept_scorer = cache(_scorer)
