@@ -1,115 +1,16 @@
-"""Where a score was lost: by cause, by an event's group, by kind of scene, and along a sweep."""
+"""Where a score was lost: by cause, and by an event's group."""
 
-import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from soundscape_gen.errors import SoundscapeError, listing
 from soundscape_gen.formats.uaap import EVENT_TYPES
 from soundscape_gen.scoring.groups import BREAKDOWNS, UNKNOWN, Groups, GroupSums
-from soundscape_gen.scoring.intervals import Floats, Uses, intervals, ratios, with_intervals
+from soundscape_gen.scoring.intervals import Floats
 from soundscape_gen.scoring.reward import LOSSES, ClipResult
 from soundscape_gen.scoring.skill.matching import CAUSES
-from soundscape_gen.split.reader import PlanFile, planned_classes, planned_pieces
-
-
-def by_scene_kind(
-    kinds: Mapping[str, str], ids: Sequence[str], figure_names: Sequence[str], parts: Floats
-) -> dict[str, dict[str, Any]]:
-    """`parts` are a Score's, in the order of `ids`."""
-    rows = defaultdict(list)
-    for row, clip_id in enumerate(ids):
-        if clip_id in kinds:
-            rows[kinds[clip_id]].append(row)
-    columns = [figure_names.index(name) for name in ("skill", "reward", "hallucination_rate")]
-    table = {}
-    for kind, members in sorted(rows.items()):
-        some = parts[np.ix_(members, columns)]
-        (_, (_, key_events), (invented, _)), (skill, reward, _) = some.sum(axis=0).tolist(), ratios(some)
-        table[kind] = {
-            "clips": len(members),
-            "key_events": int(key_events),
-            "skill": skill if key_events else None,
-            "reward": reward,
-            "invented_per_clip": invented / len(members),
-        }
-    return table
-
-
-_SWEPT_FIGURES = ("skill", "reward")
-
-
-@dataclass
-class PlanFacts:
-    """By clip id."""
-
-    snr_db: dict[str, tuple[float | None, ...]] = field(default_factory=dict)
-    classes: dict[str, tuple[str | None, ...]] = field(default_factory=dict)
-    pieces: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    swept_values: dict[str, float] = field(default_factory=dict)
-    swept_setting: str | None = None
-    scenes: dict[str, int] = field(default_factory=dict)
-    scene_kinds: dict[str, str] = field(default_factory=dict)
-    # The clips that are known to have no background noise. Any other recording has some.
-    without_noise: set[str] = field(default_factory=set)
-
-    def sweep(
-        self, ids: Sequence[str], figure_names: Sequence[str], parts: Floats, uses: Uses | None, seed: int
-    ) -> dict[str, Any] | None:
-        """`parts` are a Score's, in the order of `ids`. At one value, every clip is a scene of its own."""
-        if self.swept_setting is None:
-            return None
-        points = []
-        columns = [figure_names.index(name) for name in _SWEPT_FIGURES]
-        parts, uses = parts[:, columns], uses and uses.figures(columns)
-        for value in sorted({self.swept_values[clip_id] for clip_id in ids if clip_id in self.swept_values}):
-            chosen = [self.swept_values.get(clip_id) == value for clip_id in ids]
-            some = parts[chosen]
-            ends = intervals(some, seed, uses and uses.within(chosen))
-            sizes = {"value": value, "clips": len(some), "key_events": int(some[:, 1, 1].sum())}
-            points.append(sizes | with_intervals(_SWEPT_FIGURES, ratios(some), ends))
-        return {"setting": self.swept_setting, "points": points}
-
-
-def read_plan_facts(plans: PlanFile, event_counts: Mapping[str, int]) -> PlanFacts:
-    facts = PlanFacts()
-    for where, plan in plans:
-        clip_id, measured, variant = str(plan.get("clip_id")), plan.get("measured"), plan.get("variant")
-        values = measured.get("snr_db") if isinstance(measured, dict) else None
-        if clip_id not in event_counts:
-            continue
-        if not isinstance(values, list) or len(values) != event_counts[clip_id]:
-            raise SoundscapeError(f"{where}: measured.snr_db doesn't have a value per key event.")
-        facts.snr_db[clip_id] = tuple(value if _is_number(value) else None for value in values)
-        if any(classes := planned_classes(plan)) and len(classes) == len(values):
-            facts.classes[clip_id] = classes
-        if len(pieces := planned_pieces(plan)) == len(values):
-            facts.pieces[clip_id] = pieces
-        if isinstance(kind := plan.get("scene_kind"), str):
-            facts.scene_kinds[clip_id] = kind
-        if not (
-            isinstance(channel := plan.get("channel"), dict)
-            and (channel.get("noise") or channel.get("background"))
-        ):
-            facts.without_noise.add(clip_id)
-        if variant is not None:
-            if not isinstance(variant, dict) or not _is_number(variant.get("value")):
-                raise SoundscapeError(f"{where}: its variant has no value.")
-            facts.swept_setting, facts.swept_values[clip_id] = str(variant.get("setting")), variant["value"]
-            if isinstance(scene := variant.get("scene"), int):
-                facts.scenes[clip_id] = scene
-    if lacking := [clip_id for clip_id in event_counts if clip_id not in facts.snr_db]:
-        raise SoundscapeError(f"{plans.path}: it has no plan for {listing(lacking)}.")
-    return facts
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
-
 
 FLOOD_RATIO = 3
 # Languages whose shares of captioned speech are further apart than this get a warning.

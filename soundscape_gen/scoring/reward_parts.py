@@ -25,13 +25,7 @@ from soundscape_gen.scoring.predictions.chat_replies import unwrapped
 from soundscape_gen.scoring.predictions.events import Prediction, exportable
 from soundscape_gen.scoring.predictions.reply_text import without_thinking
 from soundscape_gen.scoring.skill import chance
-from soundscape_gen.scoring.skill.matching import (
-    Matching,
-    Trial,
-    corrected,
-    match,
-    match_by_chance,
-)
+from soundscape_gen.scoring.skill.matching import Matching, Trial, corrected, match, match_by_chance
 from soundscape_gen.scoring.skill.moments import Timeline, timeline
 from soundscape_gen.scoring.split_scorer import SplitScorer
 

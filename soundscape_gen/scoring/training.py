@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
@@ -26,6 +27,8 @@ from soundscape_gen.scoring.skill.matching import (
     DEFINITION,
 )
 from soundscape_gen.scoring.split_scorer import SplitScorer
+from soundscape_gen.split.layout import PLANS
+from soundscape_gen.split.reader import SplitReader, planned_pieces
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +84,7 @@ class RewardScorer:
         self._embedder = load_embedder(embedder, embedder_prompt, cache_predictions=False)
         self._listening = None if split is None or metric != "skill" else Listening(split, self._embedder)
         self._class_types = {} if split is None else split.class_types
-        if split is not None and (warning := split.overlap_with(test)):
+        if split is not None and (warning := _overlap_warning(split, test)):
             log.warning("%s", warning)
         import_module("scipy.optimize")  # Now, rather than in the middle of a training step.
 
@@ -123,6 +126,29 @@ class RewardScorer:
         if self._listening:
             true, answer = scope.spliced(true), scope.spliced(answer)
         return true, prediction._replace(events=list(answer.events))
+
+
+def _overlap_warning(split: SplitScorer, test: str | Path | None) -> str | None:
+    """A warning if training on the split would spoil `test`, by default the folder `test` beside it."""
+    if test is None:
+        root = split.location.root
+        test = root.resolve().with_name("test") if isinstance(root, Path) and root.resolve().name else None
+        if not test or test == split.path.parent.resolve() or not (test / PLANS).is_file():
+            return None
+    ours = set(chain.from_iterable(split.plan_facts[0].pieces.values()))
+    try:
+        plans = SplitReader.open(test).plans() or ()
+        theirs = {piece for _, plan in plans for piece in planned_pieces(plan)}
+    except SoundscapeError as error:
+        return f"Can't tell whether {split.location} shares pieces with the test: {error}"
+    if not ours or not theirs:
+        return f"Can't tell whether {split.location} shares pieces with {test}: both need their {PLANS}."
+    if not ours & theirs:
+        return None
+    return (
+        f"{len(ours & theirs):,} of the {len(theirs):,} pieces in {test} are also in {split.location}, so "
+        "a model that is trained on it will score too well. Give the two separate ranges of `partition`."
+    )
 
 
 def checked_weights(weights: object) -> dict[str, float]:

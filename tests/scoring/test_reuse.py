@@ -8,7 +8,7 @@ import pytest
 
 import soundscape_gen as sg
 from soundscape_gen.scoring import intervals as resampling
-from soundscape_gen.scoring import piece_tally
+from soundscape_gen.scoring import plan_facts
 from soundscape_gen.scoring.intervals import Uses, summed_by
 from soundscape_gen.scoring.score import packed
 from tests.scoring_helpers import lexical_score, sound, write_jsonl, write_split
@@ -81,7 +81,7 @@ def test_pieces_that_are_heard_once_change_nothing(tmp_path):
 
 @pytest.mark.parametrize("most_clips", [5_000, 30])
 def test_a_small_pool_widens_intervals_and_is_named(tmp_path, monkeypatch, most_clips):
-    monkeypatch.setattr(piece_tally, "_MAX_CLIPS", most_clips)
+    monkeypatch.setattr(plan_facts, "_MAX_CLIPS", most_clips)
     split, events = planned(tmp_path, FEW)
     result = lexical_score(split, hearing(events, FEW[::2]))
     for figure in ("skill", "reward", "f1"):

@@ -67,14 +67,6 @@ class Query(Question):
         return None if value is None else names[bisect_right(edges, value)]
 
 
-def _is_window(pair: Any) -> bool:
-    return isinstance(pair, list) and len(pair) == 2 and all(map(_is_number, pair)) and 0 <= pair[0] < pair[1]
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < _LARGEST
-
-
 WINDOWS = Prompt(
     "windows/1",
     "Find every stretch of this recording that fits the query. Reply with one JSON list of [start, end] "
@@ -223,3 +215,11 @@ class Grounding(QuestionFile[Query]):
             "usual position baseline": placed,
             "always none baseline": dict.fromkeys(whole, "[]"),
         }
+
+
+def _is_window(pair: Any) -> bool:
+    return isinstance(pair, list) and len(pair) == 2 and all(map(_is_number, pair)) and 0 <= pair[0] < pair[1]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < _LARGEST
