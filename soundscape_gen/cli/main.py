@@ -1,5 +1,6 @@
 """The `soundscape-gen` program. Commands import the library when they run, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -75,6 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:
         _discard_output()
         status = _CLOSED_PIPE
+    if arguments is None:
+        # Python would search every module for garbage as it exits, which takes a tenth of a second.
+        gc.freeze()
     sys.exit(status)
 
 
