@@ -150,8 +150,11 @@ class Store:
                 status = os.fstat(file.fileno())
                 if status.st_size < _HEADER.size:
                     return None
-                is_small = status.st_size < _LEAST_MAPPED_BYTES
-                data = file.read() if is_small else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                data: bytes | mmap.mmap
+                if status.st_size < _LEAST_MAPPED_BYTES:
+                    data = file.read(status.st_size)
+                else:
+                    data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         except FileNotFoundError:
             return None
         version, *values = _HEADER.unpack_from(data)

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from statistics import fmean
 from typing import BinaryIO
 
 import numpy as np
@@ -210,11 +211,11 @@ class Master:
             return False
         shares = [self.mixer.tracks.treble_shares[number] for number in range(len(plan.events))]
         noise_share, noise_energy = noise_treble(plan)
-        in_mix = np.average([*shares, noise_share], weights=[*self._reading.energies, noise_energy])
+        in_mix = fmean([*shares, noise_share], weights=[*self._reading.energies, noise_energy])
         return (
             plan.bitrate_kbps * 1000 >= _GENEROUS_BITS_PER_SAMPLE * plan.sample_rate * plan.channel_count
             and max(shares) <= _HARMLESS_TREBLE_IN_EVENT
-            and bool(in_mix <= _HARMLESS_TREBLE_IN_MIX)
+            and in_mix <= _HARMLESS_TREBLE_IN_MIX
         )
 
     def _checked(self, file: BinaryIO, gain_db: float) -> Iterator[Samples]:

@@ -122,14 +122,14 @@ def _by_envelopes(mixer: Mixer) -> Reading | None:
     for number, first, channels in mixer.parts(0, plan.samples):
         mix[first : first + len(channels)] += channels
         part = metered(channels)
-        plain = envelope(part, size)
-        own = np.array([plain, plain * mixer.tracks.weighting(number)])
-        total[:, first // size :][:, : len(plain)] += own
-        events.append((first, part, own))
+        own = mixer.tracks.envelopes(number, part)
+        during = total[:, first // size : first // size + own.shape[1]]
+        during += own
+        events.append((first, part, own, during))
     energies, snrs = [], []
-    for first, part, own in events:
-        own_plain, own_weighted = own.sum(axis=1, dtype=np.float64).tolist()
-        rest_plain, rest = (total[:, first // size :][:, : own.shape[1]] - own).sum(axis=1).tolist()
+    for first, part, own, during in events:
+        own_plain, own_weighted = np.add.reduce(own, axis=1, dtype=np.float64).tolist()
+        rest_plain, rest = np.add.reduce(during - own, axis=1).tolist()
         part -= heard[first : first + len(part)]
         # What lies under the cap on `snr_db` is of no account.
         negligible = own_plain * 10 ** (-SNR_CAP_DB / 10 - 1) + SILENCE
@@ -143,7 +143,9 @@ def _by_envelopes(mixer: Mixer) -> Reading | None:
     if abs(scalable_loudness_lufs(weighted) - scalable_loudness_lufs(total[1])) > _MOST_INTERFERENCE_LU:
         return None
     peaks = np.maximum.reduceat(true_peaks(mix), np.arange(0, plan.samples, plan.sample_rate) // ROW)
-    lufs = {n: scalable_loudness_lufs(own[1]) for n, (_, _, own) in enumerate(events) if plan.events[n].shape}
+    lufs = {
+        n: scalable_loudness_lufs(own[1]) for n, (_, _, own, _) in enumerate(events) if plan.events[n].shape
+    }
     return Reading(
         Levels(weighted, decibels(float(peaks.max()) ** 2)), peaks, tuple(snrs), energies, lufs, mix
     )

@@ -163,12 +163,22 @@ class Tracks:
             self._kept_samples -= self._kept.popitem(last=False)[1].size
         return samples
 
-    def weighting(self, number: int) -> Envelope:
-        """For each frame of a dry event, its K-weighted energy over its plain one, as the pool has them."""
+    def envelopes(self, number: int, samples: Samples) -> Envelope:
+        """The plain and the K-weighted energy of each frame of a dry event, whose samples these are."""
         event, size = self._plan.events[number], frame_samples(self._plan.sample_rate)
-        loop = event.offset_sample // size, self._length(number) // size, event.crossfade_samples // size
-        plain, weighted = (looped(frames, *loop, power=2) for frames in self._piece(number).envelopes)
-        return weighted / (plain + SILENCE)
+        stored, first, count = (
+            self._piece(number).envelopes,
+            event.offset_sample // size,
+            len(samples) // size,
+        )
+        if not event.shape and first + count + event.crossfade_samples // size <= stored.shape[1]:
+            return stored[:, first : first + count] * amplitude(event.gain_db) ** 2
+        # Within a frame, a fade or a crossfade may change the energy, but hardly what K-weighting does to it.
+        plain, weighted = (
+            looped(row, first, count, event.crossfade_samples // size, power=2) for row in stored
+        )
+        heard = envelope(samples, size)
+        return np.array([heard, heard * weighted / (plain + SILENCE)])
 
     def _piece(self, number: int) -> StoredPiece:
         # Only the last is kept, since each holds a file open.
