@@ -15,6 +15,7 @@ from soundscape_gen.formats.records import MAX_RECORD_CHARS
 from soundscape_gen.formats.text import UNDECODED, file_lines
 from soundscape_gen.formats.times import parse_time
 from soundscape_gen.formats.turn_taking import SpokenTurn
+from soundscape_gen.formats.versions import Format
 from soundscape_gen.storage.files import visible_files
 
 MAX_REFERENCE_BYTES = 50_000_000
@@ -58,10 +59,10 @@ def rttm_rows(path: Path, *_: Sequence[str]) -> Iterator[Row]:
             yield Row(where, turn or {}, None if turn else "not an RTTM line of 8 or more fields", line)
 
 
-def read_references(path: Path) -> list[list[SpokenTurn]]:
+def read_references(path: Path, rules: Format) -> list[list[SpokenTurn]]:
     """The turns of each recording in a file, or in the .rttm files under a folder, in milliseconds."""
     recordings: dict[tuple[Path, str], list[SpokenTurn]] = defaultdict(list)
-    for file in _files(path):
+    for file in _files(path, rules):
         for row in rttm_rows(file):
             try:
                 turn = _spoken_turn(row.text, row.fields)
@@ -72,12 +73,17 @@ def read_references(path: Path) -> list[list[SpokenTurn]]:
     return list(recordings.values())
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, rules: Format) -> list[Path]:
     if not path.exists():
         beside = [one.name for one in sorted(path.parent.iterdir())] if path.parent.is_dir() else []
         hint = suggestion(path.name, beside) if beside else "Correct the path."
         raise InputError(path, f"no such file or folder. {hint}")
-    files = visible_files(path, [".rttm"]) if path.is_dir() else [path]
+    if not path.is_dir():
+        files = [path]
+    elif rules.fits_visible_rttm:
+        files = visible_files(path, [".rttm"])
+    else:
+        files = sorted(one for one in path.rglob("[!.]*") if one.suffix.lower() == ".rttm" and one.is_file())
     if not files or not files[0].is_file():
         raise InputError(path, "no .rttm file is there. Name one, or a folder that has some.")
     if sum(file.stat().st_size for file in files) > MAX_REFERENCE_BYTES:

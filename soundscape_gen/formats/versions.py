@@ -67,6 +67,8 @@ class Format:
     same_scene_rules: bool = False
     # Past its first clips a split is sampled in short blocks, so that any clip is quick to reach.
     short_blocks: bool = False
+    # A folder of RTTM is searched as one of recordings is: through links, and not in hidden folders.
+    fits_visible_rttm: bool = False
     # A plan states its room's C50.
     records_clarity: bool = False
 
@@ -127,6 +129,7 @@ _FORMAT_3 = replace(
     },
     same_scene_rules=True,
     short_blocks=True,
+    fits_visible_rttm=True,
     records_clarity=True,
     meters_by_envelopes=True,
     predicts_reference_meter=True,

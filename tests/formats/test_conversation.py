@@ -7,6 +7,7 @@ from soundscape_gen.formats import nist
 from soundscape_gen.formats.recipe.conversation import PRESETS, fit, fit_rttm
 from soundscape_gen.formats.recipe.load import load_recipe
 from soundscape_gen.formats.turn_taking import FIGURES
+from soundscape_gen.formats.versions import FORMATS
 
 # After the first: two backchannels, of which one ends with the floor's turn; a hold; a switch with no gap;
 # an interruption.
@@ -110,7 +111,9 @@ def test_a_conversation_fills_its_clip_unless_turns_are_counted():
 
 
 def test_the_fitted_presets_are_those_of_their_recordings(shared_data):
-    ami, vox = (nist.read_references(shared_data / "turns" / name) for name in ("ami", "voxconverse"))
+    ami, vox = (
+        nist.read_references(shared_data / "turns" / name, FORMATS[2]) for name in ("ami", "voxconverse")
+    )
     pairs = [turns for turns in vox if len({turn.speaker for turn in turns}) == 2]
     for name, recordings in (("meeting", ami), ("interview", pairs)):
         assert PRESETS[name] == {"source": PRESETS[name]["source"], **fit(recordings)}
@@ -118,7 +121,10 @@ def test_the_fitted_presets_are_those_of_their_recordings(shared_data):
     assert [round(PRESETS["meeting"][name], 2) for name in FIGURES] == [0.14, 0.13, 0.32, 0.24, 0.31]
 
 
-def test_copies_in_hidden_folders_are_not_fitted(tmp_path):
-    alone = fit_rttm(written(tmp_path / "a.rttm").parent)
+@pytest.mark.parametrize(("version", "fitted"), [(2, "2 recordings"), (3, "1 recording,")])
+def test_only_a_released_format_fits_copies_in_hidden_folders(tmp_path, version, fitted):
+    written(tmp_path / "a.rttm")
+    written(tmp_path / ".a.rttm")
     written(tmp_path / ".ipynb_checkpoints/a-checkpoint.rttm", LINES[:3])
-    assert fit_rttm(tmp_path) == alone
+    recipe = load_recipe("demo", {"format_version": version, "speech.conversation": {"rttm": tmp_path}})
+    assert fitted in recipe.speech.conversation.source

@@ -20,6 +20,7 @@ from soundscape_gen.formats.turn_taking import (
     count_turns,
     transitions,
 )
+from soundscape_gen.formats.versions import FORMAT_VERSION, FORMATS, Format
 
 PRESETS: dict[str, dict[str, Any]] = {
     "meeting": {
@@ -153,9 +154,9 @@ def with_conversation_defaults(recipe: dict[str, Any]) -> dict[str, Any]:
     return dict(completed(recipe))
 
 
-def fit_rttm(path: Path) -> dict[str, Any]:
+def fit_rttm(path: Path, rules: Format = FORMATS[FORMAT_VERSION]) -> dict[str, Any]:
     """Its `source` has only the path's last name, since a split stores it."""
-    recordings = read_references(path)
+    recordings = read_references(path, rules)
     if not any(len(turns) > 1 for turns in recordings):
         raise SoundscapeError(f"{path}: no recording has two turns, so there is nothing to fit. Add some.")
     size = f"{counted(len(recordings), 'recording')}, {counted(sum(map(len, recordings)), 'turn')}"

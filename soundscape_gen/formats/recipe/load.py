@@ -79,7 +79,7 @@ def load_recipe(
         # Once only, where a YAML alias makes two sections one object.
         if rttm := speech["conversation"].get("rttm"):
             try:
-                speech["conversation"] = fit_rttm(Path(rttm))
+                speech["conversation"] = fit_rttm(Path(rttm), rules_of(data))
             except SoundscapeError as error:
                 raise SoundscapeError(f"{key}.conversation.rttm: {error}") from error
     try:
