@@ -19,10 +19,10 @@ from soundscape_gen.formats.word_times import (
     read_textgrid,
     shifted,
 )
-from soundscape_gen.sources.layouts.listing import files_below, read_bytes
+from soundscape_gen.sources.layouts.listing import read_bytes
 from soundscape_gen.sources.layouts.table import as_posix
 from soundscape_gen.sources.source import PieceInfo, Row, Span
-from soundscape_gen.storage.files import without_audio_suffix
+from soundscape_gen.storage.files import files_below, without_audio_suffix
 
 _TEXTGRID = ".textgrid"
 # What aligners write for a pause or a noise, without brackets.

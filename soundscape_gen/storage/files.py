@@ -44,15 +44,23 @@ def without_audio_suffix(name: str) -> str:
     return name.rpartition(".")[0] if is_audio_name(name) else name
 
 
+def files_below(folder: Path) -> Iterator[str]:
+    """Paths from `folder`, through links, but for hidden files and what macOS adds to a zip."""
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        start = Path(parent).relative_to(folder).as_posix()
+        yield from (name if start == "." else f"{start}/{name}" for name in sorted(files) if name[0] != ".")
+
+
 def visible_files(folder: Path, suffixes: Container[str]) -> list[Path]:
-    """At any depth, and in order."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in suffixes
-        and path.is_file()
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    ]
+    """Those of `files_below` that have one of these suffixes, in order."""
+    paths = sorted(folder / name for name in files_below(folder))
+    return [path for path in paths if path.suffix.lower() in suffixes and path.is_file()]
 
 
 def cache_folder() -> Path:

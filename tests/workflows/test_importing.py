@@ -138,3 +138,10 @@ def test_labels_without_audio_add_nothing_to_what_was_labelled(run):
 def test_labels_may_name_a_recording_with_any_suffix_that_is_imported(run, tmp_path):
     run({"all.tsv": "a.wav\t1\t2\tDog\nb.1.aiff\t3\t4\tDog\n"})
     assert [key["clip_id"] for key in lines(tmp_path / "real/answers.jsonl")] == ["a", "b.1"]
+
+
+def test_recordings_are_found_through_a_link_to_their_folder(run, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "audio/a.wav").rename(tmp_path / "elsewhere/a.wav")
+    (tmp_path / "audio/more").symlink_to(tmp_path / "elsewhere")
+    assert len(run(TURNS)) == 2

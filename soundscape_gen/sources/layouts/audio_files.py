@@ -11,10 +11,10 @@ from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
 
-from soundscape_gen.sources.layouts.listing import Listing, files_below
+from soundscape_gen.sources.layouts.listing import Listing
 from soundscape_gen.sources.layouts.table import is_absolute
 from soundscape_gen.sources.source import DropError
-from soundscape_gen.storage.files import is_audio_name, without_audio_suffix
+from soundscape_gen.storage.files import files_below, is_audio_name, without_audio_suffix
 
 # A search beside the source's folder gives up after this many files.
 _MOST_FILES_SEARCHED = 100_000

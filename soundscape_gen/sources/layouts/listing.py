@@ -1,7 +1,6 @@
 """What every layout gives: entries that name a file or a part of one, and the rows that they make."""
 
 import gzip
-import os
 import pickle
 import weakref
 import zlib
@@ -115,19 +114,6 @@ def keyed_lines(path: Path) -> Iterator[tuple[str, str, str]]:
     for place, line in text_lines(path):
         key, *rest = line.split(maxsplit=1)
         yield place, key, "".join(rest)
-
-
-def files_below(folder: Path) -> Iterator[str]:
-    """Paths from `folder`, through links, but for hidden files and what macOS adds to a zip."""
-    visited = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        start = Path(parent).relative_to(folder).as_posix()
-        yield from (name if start == "." else f"{start}/{name}" for name in sorted(files) if name[0] != ".")
 
 
 # Less than this is the padding that a corpus gives its segments.

@@ -16,10 +16,10 @@ from soundscape_gen.formats.uaap import UNLABELLED_LAYERS, Layer
 from soundscape_gen.formats.versions import FORMAT_VERSION, FORMATS
 from soundscape_gen.sources.layouts import table
 from soundscape_gen.sources.layouts.audio_files import AudioFiles, root_of
-from soundscape_gen.sources.layouts.listing import files_below, read_bytes
+from soundscape_gen.sources.layouts.listing import read_bytes
 from soundscape_gen.sources.layouts.manifests import LHOTSE_MANIFEST, lhotse_manifests
 from soundscape_gen.sources.layouts.trees import TRANSCRIPT_SUFFIX
-from soundscape_gen.storage.files import is_audio_name
+from soundscape_gen.storage.files import files_below, is_audio_name
 
 _MOST_FILES = 200_000
 _MOST_TABLES_TRIED = 20

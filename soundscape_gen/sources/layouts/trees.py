@@ -4,9 +4,9 @@ import posixpath
 from pathlib import Path
 
 from soundscape_gen.errors import SoundscapeError
-from soundscape_gen.sources.layouts.listing import Entry, Listing, files_below, keyed_lines, text_lines
+from soundscape_gen.sources.layouts.listing import Entry, Listing, keyed_lines, text_lines
 from soundscape_gen.sources.source import DropError
-from soundscape_gen.storage.files import is_audio_name
+from soundscape_gen.storage.files import files_below, is_audio_name
 
 
 def read_class_folders(folder: Path) -> Listing:
