@@ -145,3 +145,13 @@ def test_recordings_are_found_through_a_link_to_their_folder(run, tmp_path):
     (tmp_path / "audio/a.wav").rename(tmp_path / "elsewhere/a.wav")
     (tmp_path / "audio/more").symlink_to(tmp_path / "elsewhere")
     assert len(run(TURNS)) == 2
+
+
+@pytest.mark.parametrize("name", ["news.mp4", "news.mp3", "news.txt"])
+def test_a_recording_whose_name_ends_like_a_file_keeps_its_labels(run, tmp_path, name):
+    (tmp_path / "audio/a.wav").rename(tmp_path / f"audio/{name}.wav")
+    subtitles = "1\n00:00:01,000 --> 00:00:03,000\ngood day\n"
+    labels = {"all.rttm": rttm(name, (1, 3, "anna")), f"{name}.srt": subtitles, "all.uem": f"{name} 1 0 8\n"}
+    [clip] = run(labels)
+    assert clip.key["clip_id"] == name
+    assert [(e["speaker"], e["transcription"]) for e in clip.key["events"]] == [("anna", "good day")]

@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -52,7 +52,7 @@ def read_labelled(
     every = union([fields for sets in covered.values() for fields in sets])
     if not every:
         raise InputError(paths[0], "it holds no labelled event. Name a file or folder of labels.")
-    times = _read_uem(uem, files) if uem else {}
+    times = _read_uem(uem, files, durations) if uem else {}
     keys, partly, repeats = [], {}, []
     for name in sorted(times if uem else files):
         duration_s = durations.get(name)
@@ -132,11 +132,13 @@ def _read(path: Path, durations: Mapping[str, float]) -> dict[str, list[Label]]:
     return recordings
 
 
-def _read_uem(path: Path, labelled: Mapping[str, object]) -> dict[str, tuple[Span, ...]]:
+def _read_uem(
+    path: Path, labelled: Mapping[str, object], recorded: Container[str]
+) -> dict[str, tuple[Span, ...]]:
     stretches: dict[str, list[Span]] = defaultdict(list)
     try:
         for name, span in uem_stretches(path):
-            stretches[recording_name(name)].append(span)
+            stretches[recording_name(name, recorded)].append(span)
     except OSError as error:
         raise InputError(path, f"it can't be read ({error.strerror}). Name a UEM file.") from error
     if stretches.keys().isdisjoint(labelled):

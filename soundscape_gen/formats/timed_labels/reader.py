@@ -1,7 +1,7 @@
 """Whole files of timed labels: which format a file has, its records, and its events by recording."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path, PureWindowsPath
@@ -68,14 +68,15 @@ def read_labels(
     `cuts` is given the stretches of each recording that Lhotse's cuts cover.
     """
     recordings: dict[str, list[Label]] = {}
+    durations = durations or {}
     try:
-        parts = list(_parts(path, log, durations or {}))
+        parts = list(_parts(path, log, durations))
     except OSError as error:
         raise InputError(path, f"it can't be read ({error.strerror}). Name a file of labels.") from error
     for name, where, entries, offset_s, length_s in parts:
-        labels = recordings.setdefault(recording_name(name or path.name), [])
+        labels = recordings.setdefault(recording_name(name or path.name, durations), [])
         if name and length_s and cuts is not None:
-            cuts.setdefault(recording_name(name), []).append((offset_s, offset_s + length_s))
+            cuts.setdefault(recording_name(name, durations), []).append((offset_s, offset_s + length_s))
         for number, entry in enumerate(entries, start=1):
             own = entry.get(PLACE) if isinstance(entry, dict) else None
             place = own if isinstance(own, Place) else where.at(f"event {number}")
@@ -85,10 +86,14 @@ def read_labels(
     return recordings
 
 
-def recording_name(name: str) -> str:
-    """Without its folders and suffix. Some tools add to the audio's name, as in a.mp3.srt."""
+def recording_name(name: str, known: Container[str] = ()) -> str:
+    """Without its folders and suffix. Some tools add to the audio's name, as in a.mp3.srt.
+
+    A `known` name stays whole, since that of a.mp4.wav is a.mp4.
+    """
     path = PureWindowsPath(name.strip())
-    return without_audio_suffix(path.stem if path.suffix.lower() in LABEL_SUFFIXES else path.name)
+    name = path.stem if path.suffix.lower() in LABEL_SUFFIXES and path.name not in known else path.name
+    return name if name in known else without_audio_suffix(name)
 
 
 def _shifted(event: Event, offset_s: float) -> Event:
@@ -108,7 +113,7 @@ class _Part(NamedTuple):
 
 
 def _parts(path: Path, log: ProblemLog, durations: Mapping[str, float]) -> Iterator[_Part]:
-    reading = Reading(Place(path), log, durations.get(recording_name(path.name)), is_key=True)
+    reading = Reading(Place(path), log, durations.get(recording_name(path.name, durations)), is_key=True)
     lines, known = _first_lines(path), record_format(path)
     if lines and lines[0].startswith(("{", "[")):
         with open_text(path.open("rb")) as file:
@@ -150,7 +155,7 @@ def _grouped(rows: Iterable[Row], reading: Reading, durations: Mapping[str, floa
         else:
             reading.log.add("unreadable_record", where, f"it holds no timed labels. {_KNOWN}")
     for name, events in single_events.items():
-        own = replace(reading, duration_s=durations.get(recording_name(name))) if name else reading
+        own = replace(reading, duration_s=durations.get(recording_name(name, durations))) if name else reading
         yield _Part(name, reading.where, convert_rows(events, own))
 
 
