@@ -198,15 +198,17 @@ def _band_loops(colour: str, sample_rate: int, telephone: bool, size: int) -> tu
     """A loop's part in each band, plain and K-weighted; and the mean product of each two weighted parts.
 
     A band fades out toward the middles of its neighbours, so any gains give a smooth spectrum. Adding the
-    parts up for each clip takes a fifth of the time that transforming its own spectrum would.
+    parts up for each clip is quicker than transforming a spectrum of its own.
     """
     hertz, starts = np.fft.rfftfreq(size, 1 / sample_rate), band_starts_hz(sample_rate)
     white = white_noise(size, 0, size)
     white = on_the_line(np.tile(white, 2), sample_rate)[size:] if telephone else white
     spectrum = np.fft.rfft(white) * colour_amplitudes(colour, hertz) * (hertz > 0)
     spectra = np.array([spectrum, spectrum * k_gains(sample_rate, size)], np.complex64)
-    middles = (starts + np.append(starts[1:], sample_rate / 2)) / 2
-    shares = (np.interp(hertz, middles, alone).astype(np.float32) for alone in np.eye(len(starts)))
+    # Each bin's place among the bands, which is a whole number in a band's middle.
+    places = np.interp(hertz, [*starts, sample_rate / 2], np.arange(len(starts) + 1) - 0.5)
+    places = places.clip(0, len(starts) - 1).astype(np.float32)
+    shares = (np.maximum(0, 1 - np.abs(places - band)) for band in range(len(starts)))
     bands = np.array([np.fft.irfft(spectra * share, size) for share in shares], np.float32)
     return bands, np.einsum("as,bs->ab", bands[:, 1], bands[:, 1]).astype(np.float64) / size
 
