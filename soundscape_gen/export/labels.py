@@ -41,12 +41,12 @@ _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _SUPERVISION_FIELDS = ("type", "start_time", "end_time", "transcription", "language", "gender")
 
 
-def one_line(text: str | None) -> str:
+def _unbroken(text: str | None) -> str:
     return _BREAKS.sub(" ", text or "").strip()
 
 
 def speaker_of(event: Event) -> str:
-    return one_line(event.speaker_id).replace(" ", "_") or "unknown"
+    return _unbroken(event.speaker_id).replace(" ", "_") or "unknown"
 
 
 def main_label(event: Event) -> str:
@@ -97,7 +97,7 @@ def write_seglst(clips: SplitReader, path: Path) -> None:
             "speaker": speaker_of(event),
             "start_time": event.start_time,
             "end_time": event.end_time,
-            "words": one_line(event.transcription),
+            "words": _unbroken(event.transcription),
         }
         for clip in clips
         for event in clip.events
@@ -163,7 +163,7 @@ def _placed_classes(clips: SplitReader) -> list[str]:
 
 
 def _class(event: Event) -> str:
-    return one_line(_label(event, captions=False)) or event.type
+    return _unbroken(_label(event, captions=False)) or event.type
 
 
 def _field(text: str) -> str:
@@ -171,7 +171,7 @@ def _field(text: str) -> str:
 
     Readers of this format disagree on whether a double quote starts a quoted field, so none is left.
     """
-    line = one_line(text).replace('"', "'")
+    line = _unbroken(text).replace('"', "'")
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
 
 
@@ -182,8 +182,8 @@ def write_audacity(clips: SplitReader, folder: Path) -> None:
 
 def _line(event: Event) -> str:
     # The type comes first, so that no label can start a spreadsheet's formula.
-    who = one_line(f"{event.type} {event.speaker_id or ''}")
-    words = one_line(main_label(event))
+    who = _unbroken(f"{event.type} {event.speaker_id or ''}")
+    words = _unbroken(main_label(event))
     return f"{event.start_time:.6f}\t{event.end_time:.6f}\t{f'{who}: {words}' if words else who}\n"
 
 

@@ -24,7 +24,8 @@ from soundscape_gen.audio.sound import Samples
 from soundscape_gen.formats.languages import english_name, language_code
 from soundscape_gen.formats.uaap import Layer
 from soundscape_gen.formats.words import words
-from soundscape_gen.models.whisper import SAMPLE_RATE, Recogniser, VoiceDetector
+from soundscape_gen.models.voice_detector import VoiceDetector
+from soundscape_gen.models.whisper import SAMPLE_RATE, Recogniser
 from soundscape_gen.pool import cache
 from soundscape_gen.pool.measure import MAX_PIECE_S
 from soundscape_gen.pool.model_results import CachedAligner, fits

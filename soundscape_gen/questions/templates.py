@@ -304,8 +304,18 @@ def speakers_between(scene: AudibleScene) -> Iterator[Fact]:
 
 
 TEMPLATES = (
-    *(count_speakers, count_languages, speech_overlap, sound_overlap, sound_order, words_order, who_bursts),
-    *(language_after, speaker_returns, speaker_replies, speaks_again, speakers_between),
+    count_speakers,
+    count_languages,
+    speech_overlap,
+    sound_overlap,
+    sound_order,
+    words_order,
+    who_bursts,
+    language_after,
+    speaker_returns,
+    speaker_replies,
+    speaks_again,
+    speakers_between,
 )
 
 

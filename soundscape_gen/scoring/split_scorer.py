@@ -1,6 +1,5 @@
 """Score models' events against a split. Keys and predictions are streamed, so any size fits."""
 
-import re
 from array import array
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -13,18 +12,16 @@ from typing import ClassVar, Self
 import numpy as np
 from tqdm import tqdm
 
-from soundscape_gen.errors import InputError, SoundscapeError, counted, listing
+from soundscape_gen.errors import SoundscapeError, counted, listing
 from soundscape_gen.formats.key import Event, Key, keys_checksum
-from soundscape_gen.formats.labelled import Labelled
 from soundscape_gen.formats.problems import OnFault, ProblemLog, refuse
-from soundscape_gen.formats.text import read_start
 from soundscape_gen.formats.timed_labels.events import class_types
-from soundscape_gen.formats.timed_labels.keys import SUFFIXES, read_labelled
 from soundscape_gen.models.embedders import Embedder, describe
 from soundscape_gen.scoring.baselines import FITTED_CLIPS, FittedGuesser, deaf_guesses
 from soundscape_gen.scoring.breakdowns import HEADINGS, Diagnosis
 from soundscape_gen.scoring.groups import Grouper, Groups
 from soundscape_gen.scoring.intervals import in_order_of_id, ratios
+from soundscape_gen.scoring.label_keys import open_keys
 from soundscape_gen.scoring.plan_facts import (
     PAIR_SETTINGS,
     PairTally,
@@ -44,62 +41,8 @@ from soundscape_gen.scoring.skill.captions import CaptionRanker, CaptionSample
 from soundscape_gen.scoring.skill.matching import DEFINITION, Trial, match
 from soundscape_gen.scoring.skill.tally import FIGURES, SkillTally
 from soundscape_gen.scoring.standard.figures import StandardTally
-from soundscape_gen.split.layout import MANIFEST
 from soundscape_gen.split.location import Location
-from soundscape_gen.split.reader import SplitClip, SplitReader, find_split, is_split_folder
-from soundscape_gen.storage.files import visible_files
-
-_SNIFFED_CHARACTERS = 2**16
-_OWN_SUFFIXES = (".json", ".jsonl")
-_OF_A_LABEL = re.compile(r'"(?:start|start_time|onset|supervisions|annotations)"\s*:')
-
-
-@dataclass(frozen=True)
-class _LabelReader(SplitReader):
-    """Labels without audio, read as if they had been imported."""
-
-    keys: tuple[Key, ...] = field(repr=False)
-    covered: Labelled = field(repr=False)
-
-    @property
-    def labelled(self) -> Labelled:
-        return self.covered
-
-    def located_keys(self, on_fault: OnFault = refuse) -> Iterator[tuple[str, Key]]:
-        return ((f"{self.path}, {key.clip_id}", key) for key in self.keys)
-
-    def clips(self, *, with_plans: bool = True) -> Iterator[SplitClip]:
-        return (SplitClip(self.location, key, {}, None) for key in self.keys)
-
-
-def _open_keys(source: str | Path, uem: Path | None = None) -> SplitReader:
-    """A split, its file of keys, or a file or folder of labels."""
-    location = find_split(source)
-    if not location.file and isinstance(folder := location.root, Path) and _is_label_folder(folder):
-        keys, labelled = read_labelled([folder], uem)
-        return _LabelReader(location, folder, tuple(keys), labelled)
-    reader = SplitReader.at(location)
-    if location.file and _holds_labels(reader.path):
-        keys, labelled = read_labelled([reader.path], uem)
-        return _LabelReader(location, reader.path, tuple(keys), labelled)
-    if uem:
-        raise InputError(source, "--uem goes with labels, such as an RTTM. For a split, give it to `import`.")
-    return reader
-
-
-def _is_label_folder(folder: Path) -> bool:
-    if is_split_folder(folder) or (folder / MANIFEST).exists():
-        return False
-    # Parquet files may be an exported split's.
-    files = visible_files(folder, SUFFIXES - {".parquet"})
-    return bool(files) and all(map(_holds_labels, files))
-
-
-def _holds_labels(path: Path) -> bool:
-    start = read_start(path, _SNIFFED_CHARACTERS).lstrip()
-    if path.suffix.lower() in _OWN_SUFFIXES or start.startswith(("{", "[")):
-        return '"events"' not in start and bool(_OF_A_LABEL.search(start))
-    return True
+from soundscape_gen.split.reader import SplitReader
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +67,11 @@ class SplitScorer:
 
     @classmethod
     def load(cls, source: str | Path, on_fault: OnFault = refuse) -> Self:
-        return cls._of(_open_keys(source), on_fault)
+        return cls._of(open_keys(source), on_fault)
 
     @classmethod
     def load_labels(cls, source: str | Path, uem: Path) -> Self:
-        return cls._of(_open_keys(source, uem), refuse)
+        return cls._of(open_keys(source, uem), refuse)
 
     @classmethod
     def _of(cls, reader: SplitReader, on_fault: OnFault) -> Self:

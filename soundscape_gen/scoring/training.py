@@ -18,10 +18,11 @@ from soundscape_gen.formats.key import Key
 from soundscape_gen.formats.key_file import parse_key
 from soundscape_gen.formats.problems import ProblemLog
 from soundscape_gen.models.embedders import load_embedder
+from soundscape_gen.scoring.listening import Listening
 from soundscape_gen.scoring.predictions.events import Prediction, read_prediction
 from soundscape_gen.scoring.predictions.files import Reply
+from soundscape_gen.scoring.reply_format import format_penalty
 from soundscape_gen.scoring.reward import figure_parts, match_clips
-from soundscape_gen.scoring.reward_parts import Listening, format_penalty
 from soundscape_gen.scoring.scope import Scope
 from soundscape_gen.scoring.skill.matching import (
     DEFINITION,

@@ -248,8 +248,8 @@ class _EventCheck:
         yield from (("segments", fault) for fault in audio_faults(event, plan, frames, self._treble.frames()))
         # Times from its source outrank what can be heard.
         if not (event.derivation and (event.derivation.span or event.derivation.aligned)):
-            # The ends of a piece of format 2 are faded.
-            threshold_db = event.derivation.threshold_db + 8 if event.derivation else plan.threshold_db + 1
+            # Where a piece is cut to its sound, its ends are faded.
+            threshold_db = (event.derivation or plan).threshold_db + (8 if plan.rules.detects_activity else 1)
             first, end = audible_bounds(frames, threshold_db)
             if max(first, len(frames) - end) > _EDGE_TOLERANCE_FRAMES:
                 yield "events", f"is audible only from {first / 100:g} to {end / 100:g} s after its start"

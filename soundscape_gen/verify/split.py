@@ -253,7 +253,8 @@ def _check_recording(folder: Path, key: Key, checksum: str | None) -> Findings:
 
 def check_split(folder: Path, others: Sequence[Path], workers: int, progress: bool) -> Verdict:
     if not any((folder / name).exists() for name in (MANIFEST, PLANS, WORK)):
-        hint = " For a published split, use `corpus check soundscape-bench`." * (folder / ANSWERS).exists()
+        is_published = (folder / ANSWERS).exists()
+        hint = " For a published split, use `corpus check soundscape-bench`." if is_published else ""
         raise SoundscapeError(
             f"{folder}: not the folder of a split that `generate` wrote: it has no {MANIFEST}.{hint}"
         )
