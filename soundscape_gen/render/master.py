@@ -1,5 +1,6 @@
 """One gain for the whole clip, such that the decoded file meets the loudness target and the peak limit."""
 
+import io
 import math
 import tempfile
 from collections.abc import Iterator
@@ -139,8 +140,9 @@ class Master:
         """Encode until the file meets its limits. None if it doesn't."""
         plan, gain_db = self._plan, self._first_gain
         for attempt in range(_ENCODINGS_AT_A_GATE if by_reference else _ENCODINGS):
-            file.seek(0)
-            file.truncate()
+            # Not an empty one: ext4 writes a truncated file to the disk as soon as it is closed.
+            if file.seek(0, io.SEEK_END):
+                file.truncate(file.seek(0))
             encode(self._blocks(gain_db), file, plan.format, plan.sample_rate, plan.bitrate_kbps)
             heard = self._reading.levels.louder(gain_db)
             if decoded := by_reference:
