@@ -70,6 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     show_log()
     if arguments is None:  # The environment of a program that calls this is not ours to change.
         hide_redirected_progress()
+        # Each of numpy's idle threads would spin for 2**28 cycles before it sleeps, from the import on.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         # --debug may stand anywhere on the line.
         status = _run([argument for argument in given if argument != "--debug"], debug="--debug" in given)
