@@ -7,7 +7,8 @@ import random
 import re
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 from urllib.parse import SplitResult, parse_qsl, urlsplit
@@ -121,6 +122,7 @@ class ChatClient:
         self._lock = threading.Lock()
         self._quiet_until = 0.0
         self._has_answered = False
+        self._in_flight = 0
 
     def __enter__(self) -> Self:
         return self
@@ -130,7 +132,24 @@ class ChatClient:
 
     def close(self) -> None:
         self._closed.set()
-        self._openai.close()
+        self._close_if_unused()
+
+    def _close_if_unused(self) -> None:
+        """A thread whose socket is closed under it may wait out its whole timeout."""
+        with self._lock:
+            if self._closed.is_set() and not self._in_flight:
+                self._openai.close()
+
+    @contextmanager
+    def _kept_open(self) -> Iterator[None]:
+        with self._lock:
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+            self._close_if_unused()
 
     def ask(self, parts: Sequence[str | ChatAudio], system: str | None = None) -> ChatReply:
         """Send one user message. Raises RequestFailedError or EndpointError."""
@@ -142,9 +161,10 @@ class ChatClient:
         messages.append({"role": "user", "content": content})
         retries = 0
         while True:
-            self._wait()
             try:
-                return self._post(messages)
+                with self._kept_open():
+                    self._wait()
+                    return self._post(messages)
             except RequestFailedError as error:
                 if retries == RETRIES and isinstance(error, _UnreachableError):
                     raise EndpointError(f"{error} {error.advice}") from None

@@ -110,6 +110,18 @@ def test_closing_the_client_ends_a_pause(chat, monkeypatch):
     assert len(chat.requests) == 1
 
 
+def test_a_request_in_flight_keeps_its_connection_when_the_client_closes(chat):
+    asked, closed = threading.Event(), threading.Event()
+    chat.answer = lambda request: asked.set() or (closed.wait(10) and "Late.")
+    with ThreadPoolExecutor() as threads:
+        with ChatClient(chat.url, "m", timeout_s=5) as client:
+            asking = threads.submit(client.ask, ["a"])
+            assert asked.wait(10)
+        closed.set()
+    assert asking.result().text == "Late."
+    assert client._openai.is_closed()
+
+
 def test_a_very_long_pause_stops_the_run(chat):
     tomorrow = format_datetime(datetime.now(UTC) + timedelta(days=1), usegmt=True)
     chat.script = [Response(429, {"Retry-After": tomorrow})]
