@@ -159,22 +159,18 @@ def _is_cut_off(inward: Envelope, *, is_start: bool) -> bool:
 def _faded(recipe: Recipe, excerpt: Excerpt, fades: tuple[int, int]) -> Excerpt:
     """A fade starts at a level that is still audible, so that the event's bounds stay those of its sound."""
     frames, plain = excerpt.frames, excerpt.piece.plain[excerpt.offset :][: excerpt.frames]
-    points, ramps = dict(excerpt.shape), []
+    faintest = float(plain.max()) * 10 ** ((_FADE_FLOOR_DB - _threshold_db(recipe, excerpt.piece)) / 10)
+    points, weighted = dict(excerpt.shape), excerpt.weighted.copy()
     for fade, edge, step in zip(fades, (0, frames), (1, -1), strict=True):
         fade, inward = min(fade, frames // 3), plain[::step]
         # An edge has a point already if it was cut here.
-        if fade <= 1 or not (edge in points or _is_cut_off(inward, is_start=not edge)):
-            continue
-        faintest = float(plain.max()) * 10 ** ((_FADE_FLOOR_DB - _threshold_db(recipe, excerpt.piece)) / 10)
-        if (heard := max(inward[:2].tolist())) > faintest:
+        is_abrupt = edge in points or _is_cut_off(inward, is_start=not edge)
+        if fade > 1 and is_abrupt and (heard := max(inward[:2].tolist())) > faintest:
             floor = round(math.sqrt(faintest / heard), 4)
             points |= {edge: 0.0, edge + step * _CUT_FADE: floor, edge + step * fade: 1.0}
-            ramps.append((step, floor + np.arange(fade) * ((1 - floor) / (fade - _CUT_FADE))))
-    if not ramps:
+            weighted[::step][:fade] *= np.square(floor + np.arange(fade) * ((1 - floor) / (fade - _CUT_FADE)))
+    if points == dict(excerpt.shape):
         return excerpt
-    weighted = excerpt.weighted.copy()
-    for step, ramp in ramps:
-        weighted[::step][: len(ramp)] *= ramp * ramp
     shape, lufs = tuple(sorted(points.items())), scalable_loudness_lufs(weighted)
     return replace(excerpt, weighted=weighted, sums=running_sum(weighted), lufs=lufs, shape=shape)
 

@@ -118,7 +118,7 @@ def _by_envelopes(mixer: Mixer) -> Reading | None:
     noise = envelope(weighted_noise(plan, 0, mix, 0), size)
     # The plain and the K-weighted energy of each frame, summed over the noise and the events.
     total = np.array([envelope(heard, size), noise], np.float64)
-    events = []
+    events, lufs = [], {}
     for number, first, channels in mixer.parts(0, plan.samples):
         mix[first : first + len(channels)] += channels
         part = metered(channels)
@@ -126,6 +126,8 @@ def _by_envelopes(mixer: Mixer) -> Reading | None:
         during = total[:, first // size : first // size + own.shape[1]]
         during += own
         events.append((first, part, own, during))
+        if plan.events[number].shape:
+            lufs[number] = scalable_loudness_lufs(own[1])
     energies, snrs = [], []
     for first, part, own, during in events:
         own_plain, own_weighted = np.add.reduce(own, axis=1, dtype=np.float64).tolist()
@@ -143,9 +145,6 @@ def _by_envelopes(mixer: Mixer) -> Reading | None:
     if abs(scalable_loudness_lufs(weighted) - scalable_loudness_lufs(total[1])) > _MOST_INTERFERENCE_LU:
         return None
     peaks = np.maximum.reduceat(true_peaks(mix), np.arange(0, plan.samples, plan.sample_rate) // ROW)
-    lufs = {
-        n: scalable_loudness_lufs(own[1]) for n, (_, _, own, _) in enumerate(events) if plan.events[n].shape
-    }
     return Reading(
         Levels(weighted, decibels(float(peaks.max()) ** 2)), peaks, tuple(snrs), energies, lufs, mix
     )

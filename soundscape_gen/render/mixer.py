@@ -166,17 +166,12 @@ class Tracks:
     def envelopes(self, number: int, samples: Samples) -> Envelope:
         """The plain and the K-weighted energy of each frame of a dry event, whose samples these are."""
         event, size = self._plan.events[number], frame_samples(self._plan.sample_rate)
-        stored, first, count = (
-            self._piece(number).envelopes,
-            event.offset_sample // size,
-            len(samples) // size,
-        )
-        if not event.shape and first + count + event.crossfade_samples // size <= stored.shape[1]:
+        first, crossfade = event.offset_sample // size, event.crossfade_samples // size
+        stored, count = self._piece(number).envelopes, len(samples) // size
+        if not event.shape and first + count + crossfade <= stored.shape[1]:
             return stored[:, first : first + count] * amplitude(event.gain_db) ** 2
         # Within a frame, a fade or a crossfade may change the energy, but hardly what K-weighting does to it.
-        plain, weighted = (
-            looped(row, first, count, event.crossfade_samples // size, power=2) for row in stored
-        )
+        plain, weighted = (looped(row, first, count, crossfade, power=2) for row in stored)
         heard = envelope(samples, size)
         return np.array([heard, heard * weighted / (plain + SILENCE)])
 

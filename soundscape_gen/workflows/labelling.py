@@ -11,7 +11,7 @@ from soundscape_gen.audio.sound import Samples
 from soundscape_gen.errors import SoundscapeError, import_extra
 from soundscape_gen.formats.labels import has_voice_caption
 from soundscape_gen.formats.languages import english_name, language_code
-from soundscape_gen.formats.plan import REFERENCE_LUFS, Plan, PlanEvent, piece_key
+from soundscape_gen.formats.plan import REFERENCE_LUFS, Plan, PlanEvent
 from soundscape_gen.formats.recipe.load import PathLike, RecipeLike
 from soundscape_gen.formats.word_times import Words, in_parts, shifted
 from soundscape_gen.models.aligner import DEFAULT_ALIGNER
@@ -176,10 +176,9 @@ def with_word_times(recipe_name: str, plan: Plan) -> Plan:
     def timed(event: PlanEvent) -> PlanEvent:
         if event.layer != "speech" or not event.derivation or event.derivation.aligned:
             return event
-        stored_as, rate = piece_key(event.checksum, event.derivation), plan.sample_rate
-        words, model = words_in_use(recipe_name, event.source, stored_as, event.label("transcription"))
+        words, model = words_in_use(recipe_name, event.source, event.stored_as, event.label("transcription"))
         if not words:
             return event
-        return replace(event, words=words_in_clip(words, event, rate), words_from=model)
+        return replace(event, words=words_in_clip(words, event, plan.sample_rate), words_from=model)
 
     return replace(plan, events=tuple(map(timed, plan.events))) if plan.rules.times_words else plan

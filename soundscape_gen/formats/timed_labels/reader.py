@@ -74,9 +74,10 @@ def read_labels(
     except OSError as error:
         raise InputError(path, f"it can't be read ({error.strerror}). Name a file of labels.") from error
     for name, where, entries, offset_s, length_s in parts:
-        labels = recordings.setdefault(recording_name(name or path.name, durations), [])
+        recording = recording_name(name or path.name, durations)
+        labels = recordings.setdefault(recording, [])
         if name and length_s and cuts is not None:
-            cuts.setdefault(recording_name(name, durations), []).append((offset_s, offset_s + length_s))
+            cuts.setdefault(recording, []).append((offset_s, offset_s + length_s))
         for number, entry in enumerate(entries, start=1):
             own = entry.get(PLACE) if isinstance(entry, dict) else None
             place = own if isinstance(own, Place) else where.at(f"event {number}")
